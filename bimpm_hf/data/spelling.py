@@ -1,0 +1,43 @@
+"""Labels as people type them."""
+
+import re
+import unicodedata
+
+UNLABELLED = {"", "-", "?", "na", "n/a", "#n/a", "nan", "null"}
+YES = {"1", "yes", "y", "true", "t", "ja", "oui", "sí", "si", "да", "是", "wahr", "vrai", "verdadero"}
+NO = {"0", "no", "n", "false", "f", "nein", "non", "нет", "否", "falsch", "faux", "falso"}
+_POSITIVE = re.compile(
+    r"(is)?(\+|pos(itive)?|dup(licated?s?)?|entail(s|ed|ment)?|relevant|related|same|similar|equivalent"
+    r"|equal|paraphrases?|match(es|ed|ing)?|correct|right|good|answer|supports?|supported)"
+)
+_NEGATIVE = re.compile(
+    r"-1?|neg(ative)?|diff(erent)?|distinct|unique|contradict(s|ion)|wrong|bad|other|none|refute[sd]"
+)
+_NEGATION = r"(is)?(not|non|no|un|in|ir|dis|mis|不|非)"
+_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d{1,2})?", re.IGNORECASE)
+
+
+def number_in(text: str) -> float | None:
+    return float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else None
+
+
+def tidy(text: str) -> str:
+    """One spelling for `Yes` and `yes `, or for `1`, `+1`, `1.0` and `1,0`."""
+    text = " ".join(unicodedata.normalize("NFKC", text).replace("−", "-").lower().split())
+    number = number_in(text)
+    return text if number is None else repr(number + 0.0).removesuffix(".0")  # the sum unsigns -0
+
+
+def identity(name: str) -> str:
+    """Equal for names of one class: `yes`, `TRUE` and `1`, or `not_same` and `Not same`."""
+    name = tidy(name)
+    return "1" if name in YES else "0" if name in NO else re.sub(r"(?<=[^\W\d])[ _-]+(?=\w)", "", name)
+
+
+def polarity(name: str, other: str = "") -> int:
+    """1 if a name says that the texts match, -1 if it says they don't or negates `other`, else 0."""
+    name = identity(name)
+    negated = re.fullmatch(f"{_NEGATION}({_POSITIVE.pattern}|{re.escape(identity(other))})", name)
+    if name == "0" or negated or _NEGATIVE.fullmatch(name):
+        return -1
+    return int(name == "1" or bool(_POSITIVE.fullmatch(name)))

@@ -1,0 +1,110 @@
+"""Opening a file or standard input: decompressed, and decoded."""
+
+import io
+import lzma
+import sys
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import chardet
+from fsspec.compression import compr
+from fsspec.utils import infer_compression
+
+from ..errors import InputError
+
+HEAD_BYTES = 1 << 20  # the encoding and the dialect are decided from this much
+
+
+@dataclass
+class Text:
+    source: str
+    encoding: str
+    head: str
+    lines: Iterator[str]
+
+
+def source_name(path: str | Path) -> str:
+    return "standard input" if str(path) == "-" else str(path)
+
+
+@contextmanager
+def open_bytes(path: str | Path) -> Iterator[io.BufferedReader]:
+    """A stream whose `peek` shows the first `HEAD_BYTES`."""
+    with ExitStack() as stack:
+        try:
+            file: Any = sys.stdin.buffer if str(path) == "-" else stack.enter_context(Path(path).open("rb"))
+        except OSError as error:
+            raise InputError(f"Cannot read {path}: {str(error.strerror).lower()}.") from None
+        with reading(path):
+            compression = infer_compression(str(path))
+            member = {"filename": _only_member(file, path)} if compression == "zip" else {}
+            stream = io.BufferedReader(compr[compression](file, mode="rb", **member), HEAD_BYTES)
+            stream.peek()
+        yield stream
+
+
+@contextmanager
+def reading(path: str | Path, *more_errors: type[Exception]) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, *more_errors) as error:
+        raise InputError(f"{path} is damaged or cut off ({error}); get a whole copy.") from None
+
+
+def _only_member(file: io.BufferedReader, path: str | Path) -> str:
+    names = [name for name in zipfile.ZipFile(file).namelist() if not name.endswith("/")]
+    names = [name for name in names if not Path(name).name.startswith(".")]
+    if len(names) != 1:
+        raise InputError(f"Expected one file in {path}, found {len(names)}; unpack it first.")
+    return names[0]
+
+
+def decode(stream: io.BufferedReader, source: str, encoding: str | None) -> Text:
+    head = stream.peek()
+    encoding = (
+        encoding
+        or chardet.detect(
+            head, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=HEAD_BYTES, prefer_superset=False
+        )["encoding"]
+    )
+    if encoding is None:
+        raise InputError(
+            f"{source} is not text, Parquet or xlsx; save it as CSV, or give its --encoding if it is text."
+        )
+    if encoding == "ascii":  # only the head is known to be
+        encoding = "utf-8"
+    try:
+        text = io.TextIOWrapper(stream, encoding, newline="")
+    except LookupError:
+        raise InputError(f"--encoding {encoding} is unknown; try a name such as utf-8 or cp1252.") from None
+    return Text(
+        source, encoding.lower(), head.decode(encoding, "ignore").lstrip("\ufeff"), _lines(text, source)
+    )
+
+
+def _lines(text: io.TextIOWrapper, source: str) -> Iterator[str]:
+    count = 0
+    try:
+        with reading(source):
+            for line in text:
+                count += 1
+                yield line.lstrip("\ufeff")  # files joined with `cat` have a byte-order mark each
+    except UnicodeError as error:
+        before = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
+        number = count + before.count(b"\n") + 1
+        raise InputError(
+            f"{source}, line {number}: this is not {text.encoding} text; "
+            "give the file's --encoding, such as cp1252, or save it as UTF-8."
+        ) from None
+
+
+def read_texts(path: str | Path, encoding: str | None = None) -> list[str]:
+    """The lines of a file that are not blank. `-` is standard input."""
+    with open_bytes(path) as stream:
+        lines = decode(stream, source_name(path), encoding).lines
+        return [line.rstrip("\r\n") for line in lines if line.strip()]

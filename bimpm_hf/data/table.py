@@ -1,0 +1,75 @@
+"""What every format is read into: named columns and a stream of numbered rows."""
+
+import datetime
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import chain, islice
+from typing import Any
+
+from ..errors import InputError
+
+MAX_CELL_LENGTH = 1_000_000
+SAMPLE_ROWS = 1000
+ABSENT: Any = object()  # stands where a short row has no field, or a record no key
+
+Row = tuple[int, Sequence[Any]]  # the number of its line in the source, and its cells
+
+
+@dataclass
+class Table:
+    source: str
+    names: list[str]
+    rows: Iterator[Row]
+    unit: str = "row"  # what the rows' numbers count
+    has_header: bool = True
+    has_records: bool = False  # a record may leave out its label, while a short row is a broken one
+    class_names: dict[str, list[str]] = field(default_factory=dict)  # of `ClassLabel` columns
+    facts: dict[str, str] = field(default_factory=dict)  # what was decided, for `bimpm inspect`
+
+    def __post_init__(self) -> None:
+        first, self.rows = look_ahead(self.rows)
+        self.sample = [cells for _, cells in first]
+
+    def place(self, number: int) -> str:
+        return f"{self.source}, {self.unit} {number}"
+
+    def text(self, number: int, cell: Any) -> str:
+        """A cell that is read as a text or a label."""
+        if type(cell) is not str:
+            if isinstance(cell, list | tuple | dict | bytes):
+                raise InputError(
+                    f"{self.place(number)}: expected one text or label, found {shown(cell)}; "
+                    "give each pair a row of its own, or choose other --columns."
+                )
+            return as_text(cell)
+        if len(cell) > MAX_CELL_LENGTH:
+            raise InputError(
+                f"{self.place(number)}: a cell may hold {MAX_CELL_LENGTH:,} characters, "
+                f"and one has {len(cell):,}; shorten it."
+            )
+        return cell
+
+
+def look_ahead(rows: Iterator[Any]) -> tuple[list[Any], Iterator[Any]]:
+    """The first rows, and an iterator that still gives all of them."""
+    first = list(islice(rows, SAMPLE_ROWS))
+    return first, chain(first, rows)
+
+
+def as_text(cell: Any) -> str:
+    if cell is None or cell is ABSENT or cell != cell:  # the last is NaN, pandas' empty cell
+        return ""
+    if isinstance(cell, datetime.datetime) and cell.time() == datetime.time():
+        return cell.date().isoformat()  # a spreadsheet stores a typed date as its midnight
+    return str(cell)
+
+
+def shown(value: Any) -> str:
+    """A value, short enough for a one-line message."""
+    text = repr(value)
+    return text if len(text) <= 60 else text[:57] + "..."
+
+
+def listed(values: Iterable[Any], limit: int = 20) -> str:
+    texts = [shown(value) for value in islice(values, limit + 1)]
+    return ", ".join(texts[:limit] + ["..."] * (len(texts) > limit))
