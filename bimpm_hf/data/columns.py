@@ -8,7 +8,7 @@ from typing import Any
 
 from ..errors import InputError
 from . import names as vocabulary
-from .names import names_a_group, names_an_id, words_of
+from .names import names_a_group, words_of
 from .options import ReadOptions, as_list, position_of
 from .spelling import UNLABELLED, number_in, polarity, tidy
 from .table import ABSENT, Table, as_text, listed
@@ -38,7 +38,7 @@ class Column:
         self.distinct = set(self.values)
         self.numbers = [number for value in self.values if (number := number_in(value)) is not None]
         self.is_numeric = len(self.numbers) > 0.8 * len(self.values)
-        self.is_id = table.has_header and names_an_id(self.name)
+        self.is_id = not vocabulary.ID.isdisjoint(self.words) and "label" not in self.words
 
     def holds_known_labels(self) -> bool:
         if not self.is_numeric:
@@ -48,12 +48,14 @@ class Column:
             )
         if not all(number.is_integer() for number in self.numbers):
             return True
-        counts_rows = (
-            len(self.distinct) > 2
-            and self.numbers == sorted(self.numbers)
-            and len(self.distinct) > min(5, len(self.values) - 1)
-        )
-        return max(map(abs, self.numbers)) <= 10 and not counts_rows
+        return max(map(abs, self.numbers)) <= 10 and not self.counts_rows()
+
+    def counts_rows(self) -> bool:
+        many = len(self.distinct) > 5 or len(self.distinct) == len(self.values) > 2
+        return many and self.numbers == sorted(self.numbers)
+
+    def identifies_rows(self) -> bool:
+        return len(self.distinct) == len(self.values) > 10
 
     def holds_categories(self) -> bool:
         return not self.is_numeric and 0 < len(self.distinct) <= min(50, len(self.values) * 2 / 3)
@@ -93,9 +95,7 @@ def choose_columns(table: Table, options: ReadOptions, *, labelled: bool = True)
         group = _find(options.group, table, "--group")
     elif labelled:
         unused = [column for column in columns if column.position not in (text, text_pair, label)]
-        group = next(
-            (column.position for column in unused if names_a_group(column.name) and column.values), None
-        )
+        group = next((column.position for column in unused if _is_group(column, table, text)), None)
     return Columns(text, text_pair, label, group)
 
 
@@ -203,22 +203,36 @@ def _twins(columns: list[Column]) -> list[Column]:
     return best[0] if len(best) == 1 else []
 
 
+def _is_group(column: Column, table: Table, text: int) -> bool:
+    """Named like a question's id, and standing for one question (give or take a misprint)."""
+    if not (names_a_group(column.name) and column.values):
+        return False
+    questions = {(as_text(row[column.position]), as_text(row[text]).strip()) for row in table.sample}
+    return len(questions) <= 1.2 * len({key for key, _ in questions})
+
+
 def _label(others: list[Column], texts: list[Column], table: Table) -> int | None:
     others = [column for column in others if not (column.is_id or names_a_group(column.name))]
-    usable = [column for column in others if column.values]
-    plain = [column for column in usable if vocabulary.METADATA.isdisjoint(column.words)]
+    plain = [
+        column
+        for column in others
+        if vocabulary.METADATA.isdisjoint(column.words) and not column.is_nested
+        if column.holds_known_labels() or column.holds_categories() or not column.holds_prose()
+    ]
+    named = [column for column in plain if not vocabulary.LABEL.isdisjoint(column.words)]
+    filled = [column for column in plain if column.values]
     for candidates in (
         [column for column in others if column.words == ("label",)],
         [column for column in others if column.words in (("labels",), ("gold", "label"), ("gold",))],
-        [column for column in usable if column.name in table.class_names],
-        [column for column in plain if not vocabulary.LABEL.isdisjoint(column.words)],
-        [column for column in plain if column.holds_known_labels()],
-        [column for column in plain if column.holds_categories() and not column.holds_prose()],
-        # All that a table of three columns has left, unless it counts the rows.
+        [column for column in plain if column.name in table.class_names],
+        [column for column in named if column.values],
+        named,
+        [column for column in filled if column.holds_known_labels()],
+        [column for column in filled if column.holds_categories() and not column.holds_prose()],
         [
-            c
-            for c in plain
-            if len(table.names) == 3 and c.position == 2 and (c.holds_categories() or not c.holds_prose())
+            column
+            for column in filled
+            if column.position == len(table.names) - 1 == 2 and not column.identifies_rows()
         ],
     ):
         if len(candidates) > 1:

@@ -31,7 +31,7 @@ def delimited_table(text: Text, options: ReadOptions) -> Table:
     spaced = first_row.count(delimiter) == first_row.count(delimiter + " ")
 
     rows = _rows(text, delimiter, quoting, spaced)
-    table = grid_table(text.source, rows, options, unit="line", surplus_is_notes=delimiter == "\t")
+    table = grid_table(text.source, rows, options, unit="line", tabbed=delimiter == "\t")
     table.facts |= {
         "format": "delimited text",
         "delimiter": "tab" if delimiter == "\t" else repr(delimiter),

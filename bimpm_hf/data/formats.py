@@ -14,7 +14,7 @@ from .grids import grid_table
 from .options import ReadOptions, position_of
 from .records import is_json, json_table
 from .streams import decode, open_bytes, reading, source_name
-from .table import Row, Table, listed
+from .table import Row, Table, listed, look_ahead
 
 BATCH_ROWS = 4096
 
@@ -29,7 +29,8 @@ def open_file(path: str | Path, options: ReadOptions) -> Iterator[Table]:
             yield _parquet_table(file, source) if magic == b"PAR1" else _sheet_table(file, source, options)
         else:
             text = decode(stream, source, options.encoding)
-            table = json_table(text, options) if is_json(text.head) else delimited_table(text, options)
+            read = json_table if is_json(text.head) and options.delimiter is None else delimited_table
+            table = read(text, options)
             table.facts["encoding"] = text.encoding
             yield table
 
@@ -39,15 +40,16 @@ def arrow_table(source: str, names: list[str], batches: Iterable[Any], features:
     class_names = {
         name: feature["names"]
         for name, feature in features.items()
-        if isinstance(feature, dict) and feature.get("_type") == "ClassLabel"
+        if name in names and isinstance(feature, dict) and feature.get("_type") == "ClassLabel"
     }
 
     def rows() -> Iterator[Any]:
         for batch in batches:
-            columns = {name: column.to_pylist() for name, column in zip(names, batch.columns, strict=True)}
-            for name in class_names.keys() & columns.keys():
-                columns[name] = map(dict(enumerate(class_names[name])).get, columns[name])
-            yield from zip(*columns.values(), strict=True)
+            columns = [column.to_pylist() for column in batch.columns]
+            for name, classes in class_names.items():
+                position = names.index(name)
+                columns[position] = map(dict(enumerate(classes)).get, columns[position])
+            yield from zip(*columns, strict=True)
 
     return Table(source, names, enumerate(rows(), 1), class_names=class_names)
 
@@ -74,8 +76,11 @@ def _sheet_table(file: Any, source: str, options: ReadOptions) -> Table:
     def rows() -> Iterator[Row]:
         sheet.reset_dimensions()  # some writers store a wrong size
         with reading(source, SyntaxError):
-            for number, cells in enumerate(sheet.iter_rows(values_only=True), 1):
-                yield number, list(cells)
+            first, cells_of_rows = look_ahead(sheet.iter_rows(values_only=True))
+            width = max(map(len, first), default=0)
+            for number, cells in enumerate(cells_of_rows, 1):
+                if cells:  # a sheet does not store the empty cells that end a row
+                    yield number, [*cells, *[None] * (width - len(cells))]
 
     with reading(source, KeyError, SyntaxError), warnings.catch_warnings(action="ignore"):
         workbook = openpyxl.load_workbook(file, read_only=True, data_only=True)

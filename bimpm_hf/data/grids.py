@@ -10,44 +10,60 @@ from typing import Any
 from ..errors import InputError
 from .names import is_usual_name
 from .options import ReadOptions, as_flag
-from .spelling import UNLABELLED, number_in, tidy
+from .spelling import UNLABELLED, identity, number_in, tidy
 from .table import ABSENT, Row, Table, as_text, look_ahead
 
 logger = logging.getLogger(__name__)
 
 MAX_TITLE_ROWS = 20
-TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt|average|mean|合计):?")
+TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt|合计):?")
+
+Grid = list[list[str]]
 
 
 def grid_table(
-    source: str, rows: Iterator[Row], options: ReadOptions, *, unit: str, surplus_is_notes: bool = False
+    source: str,
+    rows: Iterator[Row],
+    options: ReadOptions,
+    *,
+    unit: str,
+    bare: bool = False,
+    tabbed: bool = False,
 ) -> Table:
-    """`surplus_is_notes` lets the rows of a headerless table go on after its last text."""
+    """A `bare` grid comes from a program: it has no title or totals, and a header only of usual names."""
     first, rows = look_ahead(row for row in rows if row[1])
-    first = [(number, [as_text(cell).strip() for cell in cells]) for number, cells in first]
-    first = [(number, cells) for number, cells in first if any(cells)]
-    if not first:
+    texts = {number: [as_text(cell).strip() for cell in cells] for number, cells in first}
+    numbers = [number for number, cells in texts.items() if not _is_empty(cells, len(cells))]
+    grid = [texts[number] for number in numbers]
+    if not any(map(any, grid)):
         raise InputError(f"{source} is empty; expected rows with two texts each.")
-    grid = [cells for _, cells in first]
-    start = _first_table_row(grid)
-    top, *below = grid[start:]
     has_header = as_flag(options.header, "--header")
+    start = 0 if bare else _title_rows(grid, has_header)
+    if start:
+        logger.info("%s: skipped the title above %s %d.", source, unit, numbers[start])
+    top, *below = grid = grid[start:]
     if has_header is None:
-        has_header = _is_header(top, below)
+        has_header = _has_usual_names(top) or (not bare and _is_unlike(top, below))
+        if has_header and not _has_usual_names(top):
+            logger.info(
+                "%s: taking %s %d as the header; --header overrides that.", source, unit, numbers[start]
+            )
 
+    fields = len(top) if has_header else _commonest([len(cells) for cells in grid])
     # Columns at the end that hold nothing are a spreadsheet's leftovers.
-    fields = len(top) if has_header else _commonest([len(cells) for cells in grid[start:]])
-    width = max(_filled_width(cells[:fields]) for cells in grid[start:])
+    width = max(min(fields, 2), *(_filled_width(cells[:fields]) for cells in grid))
     names = top[:width] if has_header else [""] * width
     names = _distinct([name or f"column_{position}" for position, name in enumerate(names)])
-    notes = surplus_is_notes and not has_header and " " in top[-1]
-    start_number = first[start][0]
-    body = (row for row in rows if row[0] >= start_number + has_header)
-    body = _fitted(body, f"{source}, {unit}", width, top[:width] if has_header else None, notes)
-    table = Table(source, names, _without_total(body, source), unit, has_header)
-    table.facts["header"] = f"{unit} {start_number}" if has_header else "none"
-    if start:
-        logger.info("%s: skipped the title above %s %d.", source, unit, start_number)
+
+    rows = (row for row in rows if row[0] >= numbers[start] + has_header)
+    # Prose has no tabs, so fields after a last text are notes, as in the STS benchmark.
+    may_have_notes = tabbed and not has_header and " " in top[-1]
+    rows = _fitted(rows, f"{source}, {unit}", width, may_have_notes)
+    if has_header:  # files joined with `cat` repeat it
+        header = top[:width]
+        rows = (row for row in rows if row[1] != header)
+    table = Table(source, names, rows if bare else _without_total(rows, source), unit, has_header)
+    table.facts["header"] = f"{unit} {numbers[start]}" if has_header else "none"
     return table
 
 
@@ -59,43 +75,53 @@ def _filled_width(cells: Sequence[Any]) -> int:
     return max((position + 1 for position, cell in enumerate(cells) if as_text(cell).strip()), default=0)
 
 
-def _first_table_row(grid: list[list[str]]) -> int:
-    for position, cells in enumerate(grid[:MAX_TITLE_ROWS]):
-        if _has_usual_names(cells):
-            return position
+def _is_empty(cells: Sequence[Any], width: int) -> bool:
+    """Two empty cells in a table of two columns are no empty row, but a pair of empty texts."""
+    return not (len(cells) == width == 2 or any(as_text(cell).strip() for cell in cells))
+
+
+def _title_rows(grid: Grid, has_header: bool | None) -> int:
     filled = [sum(map(bool, cells)) for cells in grid]
     usual = _commonest(filled)
-    full = next(position for position, count in enumerate(filled) if count >= usual)
-    if full <= MAX_TITLE_ROWS and _is_header(grid[full], grid[full + 1 :]):
-        return full
-    return next((position for position, count in enumerate(filled) if count > 1), 0)
+    if has_header is not False:
+        for position, cells in enumerate(grid[:MAX_TITLE_ROWS]):
+            if _has_usual_names(cells):
+                return position
+        full = next(position for position, count in enumerate(filled) if count >= usual)
+        if full < MAX_TITLE_ROWS and _is_unlike(grid[full], grid[full + 1 :]):
+            return full
+    # With two columns, a row of one text and an empty cell is a pair.
+    is_row = [count > 1 or (len(cells) > 1 and usual <= 2) for count, cells in zip(filled, grid, strict=True)]
+    return is_row.index(True) if any(is_row[:MAX_TITLE_ROWS]) else 0
 
 
 def _has_usual_names(cells: list[str]) -> bool:
-    return sum(map(is_usual_name, cells)) >= 2 and all(number_in(cell) is None for cell in cells)
+    return sum(map(is_usual_name, cells)) >= 2 and not any(map(_is_value, cells))
 
 
-def _is_header(top: list[str], below: list[list[str]]) -> bool:
-    """Whether the top row is unlike the rows below it."""
-    if (
-        _has_usual_names(top)
-        or [cell for cell in top if cell] == list("0123456789")[: max(2, len(top) - (not top[0]))]
-    ):
-        return True
+def _is_value(cell: str) -> bool:
+    """A number, yes or false names no column, while `y` and `No` may."""
+    return number_in(cell) is not None or (identity(cell) in ("0", "1") and len(cell) > 1 and cell != "No")
+
+
+def _is_unlike(top: list[str], below: Grid) -> bool:
+    """Whether the top row differs from those below as a header does."""
+    positions = top if top[0] else top[1:]
+    if len(positions) > 1 and positions == [str(position) for position in range(len(positions))]:
+        return True  # as pandas writes a frame without names
+    is_terse = all(len(cell.split()) <= 3 and not cell.endswith(tuple(".?!。？！")) for cell in top)
     unlike = False
     for position, cell in enumerate(top):
         column = [tidy(cells[position]) for cells in below if position < len(cells) and cells != top]
         column = [value for value in column if value not in UNLABELLED]
         if not column or tidy(cell) in UNLABELLED:
             continue
-        if number_in(cell) is not None or tidy(cell) in column:
+        if _is_value(cell) or tidy(cell) in column:
             return False
-        numbers = sum(number_in(value) is not None for value in column)
-        if numbers > len(column) / 2:
+        if sum(number_in(value) is not None for value in column) > len(column) / 2:
             unlike = True
-        elif all(len(name.split()) <= 3 and not name.endswith(tuple(".?!。？！")) for name in top):
-            few_values = len(set(column)) <= len(column) / 4
-            unlike |= few_values or len(cell) < median(map(len, column)) / 2
+        elif is_terse:
+            unlike |= len(set(column)) <= len(column) / 4 or len(cell) < median(map(len, column)) / 2
     return unlike
 
 
@@ -104,33 +130,26 @@ def _distinct(names: list[str]) -> list[str]:
     result = []
     for name in names:
         seen[name] += 1
-        result.append(name if seen[name] == 1 else f"{name}_{seen[name]}")
+        result.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
     return result
 
 
-def _fitted(
-    rows: Iterator[Row], place: str, width: int, header: list[str] | None, notes: bool
-) -> Iterator[Row]:
-    """Rows of exactly `width` cells, without empty rows and repeats of the header."""
+def _fitted(rows: Iterator[Row], place: str, width: int, may_have_notes: bool) -> Iterator[Row]:
+    """The rows that are not empty, with exactly `width` cells."""
+    told = False
     for number, cells in rows:
-        # Two empty cells in a table of two columns are a pair of empty texts.
-        if not any(as_text(cell).strip() for cell in cells) and not len(cells) == width == 2:
+        if _is_empty(cells, width):
             continue
-        if len(cells) < width:
-            cells = [*cells, *[ABSENT] * (width - len(cells))]
-        elif len(cells) > width:
-            if _filled_width(cells) > width:
-                if not notes:
-                    raise InputError(
-                        f"{place} {number}: expected {width} fields, found {_filled_width(cells)}; "
-                        "quote a text that holds the delimiter, or check --delimiter and --quoting."
-                    )
-                if notes is True:
-                    logger.warning("%s %d and on: left out fields after the first %d.", place, number, width)
-                    notes = "told"
-            cells = cells[:width]
-        if cells != header:
-            yield number, cells
+        if len(cells) > width and _filled_width(cells) > width:
+            if not may_have_notes:
+                raise InputError(
+                    f"{place} {number}: expected {width} fields, found {_filled_width(cells)}; "
+                    "quote a text that holds the delimiter, or check --delimiter and --quoting."
+                )
+            if not told:
+                logger.warning("%s %d and on: left out fields after the first %d.", place, number, width)
+            told = True
+        yield number, cells if len(cells) == width else [*cells, *[ABSENT] * width][:width]
 
 
 def _without_total(rows: Iterator[Row], source: str) -> Iterator[Row]:
@@ -142,7 +161,7 @@ def _without_total(rows: Iterator[Row], source: str) -> Iterator[Row]:
         yield last
         last = row
     word, *rest = [text for cell in last[1] if (text := tidy(as_text(cell)))] or [""]
-    if TOTAL.fullmatch(word) and all(number_in(text) is not None for text in rest):
+    if TOTAL.fullmatch(word) and rest and all(number_in(text) is not None for text in rest):
         logger.warning("%s: dropped the row of totals at the end.", source)
     else:
         yield last

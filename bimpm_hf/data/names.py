@@ -49,10 +49,6 @@ def is_usual_name(name: str) -> bool:
     return 0 < len(words) <= 3 and _KNOWN.issuperset(words) and any(len(word) > 1 for word in words)
 
 
-def names_an_id(name: str) -> bool:
-    return not ID.isdisjoint(words_of(name))
-
-
 def names_a_group(name: str) -> bool:
     """Quora's qid1 and qid2 do not: they number the texts on both sides."""
     return bool(re.fullmatch(r"(q|question|query|topic|group)(id|idx|no)|group", "".join(words_of(name))))

@@ -8,11 +8,9 @@ from typing import Any
 import pyarrow
 from datasets import ClassLabel, Dataset, DatasetDict, DatasetInfo, Features, Value
 
-from ..errors import InputError
 from .options import ReadOptions
 from .reading import Split, read_splits
 from .sources import chosen_splits
-from .table import shown
 
 # Marks our own results, whose label order and task are settled and must not be decided again.
 DESCRIPTION = "Sentence pairs read by bimpm_hf.load_pairs."
@@ -88,12 +86,7 @@ def _dataset(split: Split, names: list[str] | None) -> Dataset:
         "group": Value("int64"),
     }
     features = Features({name: kind for name, kind in kinds.items() if name in split.values})
-    try:
-        table = pyarrow.table(split.values, schema=features.arrow_schema)
-    except UnicodeEncodeError as error:
-        raise InputError(
-            f"{split.table.source}: the text {shown(error.object)} holds half a surrogate pair; mend it."
-        ) from None
+    table = pyarrow.table(split.values, schema=features.arrow_schema)
     # Left to itself, `Dataset` would make its fingerprint by hashing every row.
     return Dataset(
         table, DatasetInfo(description=DESCRIPTION, features=features), fingerprint=uuid.uuid4().hex

@@ -22,8 +22,8 @@ def is_json(head: str) -> bool:
 
 
 def json_table(text: Text, options: ReadOptions) -> Table:
-    # JSON Lines: a value ends with the first line and another begins, or one of them is all there is.
-    if re.match(r"\s*[\[{].*[\]}]\s*[\r\n]\s*[\[{]", text.head) or re.match(r"\s*\{.+[\r\n]+\{", text.head):
+    records: Iterator[Record]
+    if re.match(r"\s*[\[{].*[\]}]\s*[\r\n]\s*[\[{]", text.head):  # a value ends a line, another begins one
         lines = enumerate(text.lines, 1)
         records = (
             (number, _parse(line, text.source, number)) for number, line in lines if not line.isspace()
@@ -32,7 +32,9 @@ def json_table(text: Text, options: ReadOptions) -> Table:
         table.facts["format"] = "JSON Lines"
     else:
         document = _parse("".join(text.lines), text.source, 1)
-        table = records_table(text.source, enumerate(records_in(document), 1), options, "record")
+        is_one_row = isinstance(document, list) and any(isinstance(value, str) for value in document[:2])
+        records = enumerate([document] if is_one_row else records_in(document), 1)
+        table = records_table(text.source, records, options, "record")
         table.facts["format"] = "JSON"
     return table
 
@@ -54,11 +56,7 @@ def _parse(text: str, source: str, first_line: int) -> Any:
 def records_in(document: Any) -> Iterable[Any]:
     """The rows of a list, of a list inside a wrapper, or of a mapping of columns."""
     if not isinstance(document, Mapping):
-        return (
-            [document]
-            if isinstance(document, list) and document and isinstance(document[0], str)
-            else document
-        )
+        return document
     values = list(document.values())
     if {"columns", "data"} <= document.keys():  # pandas' orient="split"
         return (dict(zip(document["columns"], row, strict=False)) for row in document["data"])
@@ -80,7 +78,7 @@ def records_table(source: str, records: Iterator[Record], options: ReadOptions, 
     first, records = look_ahead(records)
     if first and not isinstance(first[0][1], Mapping):
         rows = _all_of_kind(records, (list, tuple), "a list of fields", f"{source}, {unit}")
-        return grid_table(source, rows, options, unit=unit)
+        return grid_table(source, rows, options, unit=unit, bare=True)
     keys = list(dict.fromkeys(key for _, record in first if isinstance(record, Mapping) for key in record))
     records = _all_of_kind(records, (dict, Mapping), "an object with named fields", f"{source}, {unit}")
     rows = _values(records, keys, f"{source}, {unit}")

@@ -5,7 +5,6 @@ import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -159,9 +158,7 @@ def _open_object(source: str, data: Any, options: ReadOptions) -> AbstractContex
         table = Table(source, [str(name) for name in data.columns], enumerate(rows, 1), has_header=has_header)
     elif isinstance(data, Iterable):
         records = records_in(data.tolist() if is_instance(data, "numpy", "ndarray") else data)
-        table = records_table(
-            source, enumerate(records, 1), replace(options, header=options.header or False), "row"
-        )
+        table = records_table(source, enumerate(records, 1), options, "row")
     else:
         raise InputError(f"Expected a path, a Hub id, a Dataset, a DataFrame or a list of pairs, not {kind}.")
     table.facts["format"] = kind

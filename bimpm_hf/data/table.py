@@ -1,6 +1,7 @@
 """What every format is read into: named columns and a stream of numbered rows."""
 
 import datetime
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice
@@ -10,6 +11,7 @@ from ..errors import InputError
 
 MAX_CELL_LENGTH = 1_000_000
 SAMPLE_ROWS = 1000
+SURROGATE = re.compile("[\ud800-\udfff]")
 ABSENT: Any = object()  # stands where a short row has no field, or a record no key
 
 Row = tuple[int, Sequence[Any]]  # the number of its line in the source, and its cells
@@ -47,7 +49,11 @@ class Table:
                 f"{self.place(number)}: a cell may hold {MAX_CELL_LENGTH:,} characters, "
                 f"and one has {len(cell):,}; shorten it."
             )
-        return cell
+        if cell.isascii():
+            return cell
+        if SURROGATE.search(cell):
+            raise InputError(f"{self.place(number)}: {shown(cell)} holds half a surrogate pair; mend it.")
+        return cell.lstrip("\ufeff")  # files joined with `paste` have byte-order marks inside a row
 
 
 def look_ahead(rows: Iterator[Any]) -> tuple[list[Any], Iterator[Any]]:
