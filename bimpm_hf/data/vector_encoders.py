@@ -30,7 +30,8 @@ class EncoderTable:
             problem = "No spaCy model or usable encoder in the folder"
             if not Path(source).is_dir():
                 problem = "No such file or folder, and no usable encoder on the Hub, named"
-            raise InputError(f"{problem} {source}: {str(error).strip().splitlines()[0]}") from error
+            reason = str(error).strip().partition("\n")[0]
+            raise InputError(f"{problem} {source}: {reason}") from error
         self.tokenizer.no_padding()
         self.tokenizer.no_truncation()
         ids = [index for index in sorted(self.tokenizer.get_vocab().values()) if index < len(self.table)]

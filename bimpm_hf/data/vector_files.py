@@ -105,6 +105,8 @@ def _read_rows(stream: IO[bytes], path: Path) -> tuple[int | None, Iterator[_Row
             raise InputError(f"Expected word vectors, but {path} is {reason}.")
     lines = (line for line in enumerate(chain([start], stream), 1) if line[1].strip())
     first = next(lines, (1, b""))
+    if b"\r" in first[1].strip():
+        raise InputError(f"Expected lines that end in LF or CRLF, but those of {path} end in CR; convert it.")
     if header := _HEADER.fullmatch(first[1]):
         promised, size = int(header[1]), int(header[2])
         first = next(lines, (2, b""))
@@ -132,8 +134,8 @@ def _text_rows(lines: Iterable[tuple[int, bytes]], size: int, path: Path) -> Ite
             fields.insert(0, b"")  # the entry is itself white space
         if len(fields) <= size or _ENDS_IN_DECIMAL.search(fields[0]):
             raise InputError(
-                f"Expected a word and {size} numbers on line {number:,} of {path}, "
-                f"but it has {_count_numbers(line)}; {_REPAIR}"
+                f"Expected a word and {size} numbers on line {number:,} of {path}, going by its first line, "
+                f"but got {len(line.split())} fields; {_REPAIR}"
             )
         if not line.endswith(b"\n"):
             logger.warning("Line %d of %s has no line end: check that the file is not cut off.", number, path)

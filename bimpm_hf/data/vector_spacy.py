@@ -61,7 +61,7 @@ def read_spacy_vectors(model: Path) -> Iterator[Entry]:
 
 
 def _murmur_hash(data: bytes) -> int:
-    """MurmurHash64A with seed 1, spaCy's key for a string. The murmurhash package offers it only to Cython."""
+    """spaCy's key for a string: MurmurHash64A, seed 1. (The murmurhash package has it for Cython only.)"""
     factor, mask = 0xC6A4A7935BD1E995, 0xFFFFFFFFFFFFFFFF
     state = 1 ^ (len(data) * factor & mask)
     blocks, tail = divmod(len(data), 8)

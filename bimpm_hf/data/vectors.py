@@ -62,11 +62,11 @@ def load_vectors(
 def _open_source(source: str | Path) -> tuple[str, Iterable[Entry], EncoderTable | None]:
     """The source's public name, its entries, and its table of pieces if it is an encoder."""
     path = Path(source).expanduser()
-    if path.is_dir():
+    if source and path.is_dir():
         if model := find_spacy_model(path):
             return spacy_model_name(model), read_spacy_vectors(model), None
         name, encoder = path.resolve().name, EncoderTable(str(path))
-    elif path.exists() or find_archive(path):
+    elif path.is_file() or find_archive(path):
         return path.name, read_vector_file(path), None
     elif isinstance(source, str) and _is_hub_id(source):
         name, encoder = source, EncoderTable(source)
