@@ -20,14 +20,16 @@ def compute_metrics(eval_prediction: "EvalPrediction") -> dict[str, float]:
     if isinstance(logits, tuple | list):
         logits = logits[0]
     if isinstance(labels, tuple | list):
-        labels, groups = labels
+        labels, groups = labels  # type: ignore[misc]  # EvalPrediction declares a tuple of one
+    if np.isin(labels, (0, 1)).all():  # a one-output model's classes may come as floats
+        labels = np.asarray(labels, dtype=int)
     return measure(logits, labels, groups)
 
 
 def measure(logits: ArrayLike, labels: ArrayLike, groups: ArrayLike | None = None) -> dict[str, float]:
     """The metrics that fit `(rows, outputs)` logits and these labels. Undefined ones are left out.
 
-    With one output, labels that are all 0 or 1 are two classes, and any others are scores.
+    With one output, integer labels 0 and 1 are two classes, and any others are scores.
     """
     logits, labels = np.asarray(logits, dtype=np.float64), np.asarray(labels)
     if len(logits) != len(labels):
@@ -40,12 +42,19 @@ def measure(logits: ArrayLike, labels: ArrayLike, groups: ArrayLike | None = Non
     if labels.shape[1] > 1:
         return _multi_label_metrics(logits, labels)
     labels, outputs = labels[:, 0], logits.shape[1]
+    are_classes = bool(np.isin(labels, range(max(outputs, 2))).all())
+    if outputs == 1 and (labels.dtype.kind == "f" or not are_classes):
+        scores = logits[:, 0]
+        return pearson(scores, labels) | spearman(scores, labels) | mean_squared_error(scores, labels)
+    if not are_classes:
+        raise InputError(
+            f"Expected class labels from 0 to {outputs - 1}, but got {labels.min()} to {labels.max()}; "
+            "drop unlabelled rows, and number the classes as the model does."
+        )
     if outputs > 2:
         predicted = logits.argmax(axis=1)
         return accuracy(predicted, labels) | f1(predicted, labels, average="macro")
     scores = logits[:, 0] if outputs == 1 else logits[:, 1] - logits[:, 0]
-    if outputs == 1 and not np.isin(labels, (0, 1)).all():
-        return pearson(scores, labels) | spearman(scores, labels) | mean_squared_error(scores, labels)
     return _two_class_metrics(scores, labels.astype(int), groups)
 
 
@@ -119,11 +128,11 @@ def ranking(scores: np.ndarray, labels: np.ndarray, groups: np.ndarray) -> dict[
     correct_so_far = np.cumsum(correct) - correct
     correct_above_tie = correct_so_far[tie_start] - correct_so_far[question_start]
 
-    # Given that this rank holds a correct answer, the tie's other ones are spread evenly over its other places.
+    # If this rank holds a correct answer, the tie's other ones are spread evenly over its other places.
     hits = correct_above_tie + 1 + place_in_tie * (correct_tied - 1) / np.maximum(tied - 1, 1)
     average_precision = correct_tied / tied * hits / rank / np.maximum(answers[question], 1)
 
-    # The chance that this rank holds the first correct answer: C(later places, correct - 1) / C(tied, correct).
+    # The chance that the first correct answer is here: C(later places, correct - 1) / C(tied, correct).
     later = tied - 1 - place_in_tie
     first = (correct_above_tie == 0) & (correct_tied > 0) & (later >= correct_tied - 1)
     chance = np.exp(
