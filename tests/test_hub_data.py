@@ -1,0 +1,41 @@
+import json
+import subprocess
+import sys
+
+import pandas as pd
+from local_hub import LocalHub
+
+CARD = b"""---
+configs:
+- config_name: english
+  data_files: english/*
+- config_name: german
+  data_files: german/*
+---
+"""
+SCRIPT = """
+import json
+from bimpm_hf.data.pairs import load_pairs
+sets = [load_pairs("someone/pairs"), load_pairs("someone/languages:german")]
+print(json.dumps([{name: split.to_dict() for name, split in data.items()} for data in sets]))
+"""
+
+
+def pairs(*texts):
+    return {"text": list(texts), "text_pair": [f"{text} again" for text in texts], "label": [0, 1]}
+
+
+def test_load_pairs_takes_a_hub_id_and_a_config(tmp_path):
+    splits = {"train": pairs("a cat", "a dog"), "test": pairs("a cow", "a hen")}
+    languages = {"english": pairs("a cat", "a dog"), "german": pairs("eine Katze", "ein Bär")}
+    parquet = {f"data/{name}.parquet": pd.DataFrame(rows).to_parquet() for name, rows in splits.items()}
+    csv = {
+        f"{name}/train.csv": pd.DataFrame(rows).to_csv(index=False).encode()
+        for name, rows in languages.items()
+    }
+    with LocalHub(tmp_path) as hub:
+        hub.add_dataset("someone/pairs", parquet, private=True)
+        hub.add_dataset("someone/languages", {"README.md": CARD, **csv})
+        run = subprocess.run([sys.executable, "-c", SCRIPT], env=hub.env, capture_output=True, text=True)
+    assert run.returncode == 0, run.stderr
+    assert json.loads(run.stdout) == [splits, {"train": languages["german"]}]
