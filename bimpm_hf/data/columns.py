@@ -10,8 +10,8 @@ from ..errors import InputError
 from . import names as vocabulary
 from .names import names_a_group, words_of
 from .options import ReadOptions, as_list, position_of
-from .spelling import UNLABELLED, number_in, polarity, tidy
-from .table import ABSENT, Table, as_text, listed
+from .spelling import UNLABELLED, is_usual_label, number_in, tidy
+from .table import ABSENT, Table, as_text, is_nested, listed
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Column:
         self.name = table.names[position]
         self.words = words_of(self.name) if table.has_header else ()
         cells = [row[position] for row in table.sample]
-        self.is_nested = any(isinstance(cell, list | tuple | dict | bytes) for cell in cells)
+        self.is_nested = any(map(is_nested, cells))
         values = [] if self.is_nested else [tidy(as_text(cell)[:200]) for cell in cells]
         self.values = [value for value in values if value not in UNLABELLED]
         self.distinct = set(self.values)
@@ -42,10 +42,7 @@ class Column:
 
     def holds_known_labels(self) -> bool:
         if not self.is_numeric:
-            return (
-                sum(bool(polarity(value)) or value == "neutral" for value in self.values)
-                > len(self.values) / 2
-            )
+            return sum(map(is_usual_label, self.values)) > len(self.values) / 2
         if not all(number.is_integer() for number in self.numbers):
             return True
         return max(map(abs, self.numbers)) <= 10 and not self.counts_rows()
@@ -85,7 +82,8 @@ def choose_columns(table: Table, options: ReadOptions, *, labelled: bool = True)
         chosen = [_find(name, table, "--columns") for name in wanted[: 2 + labelled] if name is not None]
         if len(set(chosen)) < max(2, len(chosen)):
             raise InputError(f"--columns needs different columns, not {listed(wanted)}.")
-        text, text_pair, label = (*chosen, None)[:3]
+        text, text_pair = chosen[:2]
+        label = chosen[2] if chosen[2:] else None
     else:
         texts = _texts(columns, table)
         text, text_pair = (column.position for column in texts)
@@ -107,7 +105,12 @@ def same_columns(table: Table, names: list[str], columns: Columns) -> Columns | 
         None if position is None else position_of(names[position], table.names)
         for position in vars(columns).values()
     )
-    return None if text is None or text_pair is None else Columns(text, text_pair, label, group)
+    if text is None or text_pair is None:
+        return None
+    if label is None and columns.label is not None:  # it may go by another name here
+        new = [Column(table, at) for at, name in enumerate(table.names) if position_of(name, names) is None]
+        label = _label(new, [Column(table, text), Column(table, text_pair)], table)
+    return Columns(text, text_pair, label, group)
 
 
 def read_pairs(table: Table, columns: Columns) -> Iterator[tuple[int, str, str, Any]]:
@@ -116,7 +119,7 @@ def read_pairs(table: Table, columns: Columns) -> Iterator[tuple[int, str, str, 
     if columns.label is not None and not table.has_records:
         needed.append(columns.label)
     for number, cells in table.rows:
-        if ABSENT in cells:
+        if any(cell is ABSENT for cell in cells):
             for position in needed:
                 if cells[position] is ABSENT:
                     raise InputError(
@@ -151,24 +154,25 @@ def _texts(columns: list[Column], table: Table) -> list[Column]:
     possible = [column for column in columns if column.may_hold_text()]
     if twins := _twins(possible):
         return twins
-    firsts = [column for column in possible if column.is_named(vocabulary.FIRST)]
-    seconds = [column for column in possible if column.is_named(vocabulary.SECOND)]
+    firsts = [column for column in columns if column.is_named(vocabulary.FIRST)]
+    seconds = [column for column in columns if column.is_named(vocabulary.SECOND)]
     named = [column for column in possible if column in firsts + seconds or column.is_named(vocabulary.TEXT)]
     filled = [column for column in possible if column.values and not column.is_numeric]
-    unknown = [
-        c for c in filled if c in named or (vocabulary.METADATA | vocabulary.LABEL).isdisjoint(c.words)
-    ]
-    prose = [column for column in unknown if column.holds_prose()]
-    for candidates in (
+    other_uses = vocabulary.METADATA | vocabulary.LABEL
+    free = [column for column in filled if column in named or other_uses.isdisjoint(column.words)]
+    prose = [column for column in free if column.holds_prose()]
+    for candidates in (  # from the best evidence to the weakest
         [column for column in named if column.holds_prose()],
         prose,
         named,
-        unknown,
-        [column for column in unknown if not column.holds_categories()],
+        free,
+        [column for column in free if not column.holds_categories()],
         [column for column in filled if column.holds_prose()],
-        columns,
+        _twins([column for column in columns if not column.is_nested]),
+        [column for column in firsts + seconds if vocabulary.LABEL.isdisjoint(column.words)],
+        possible if len(columns) == 2 else [],
     ):
-        if len(candidates) == 2 and all(column in possible for column in candidates):
+        if len(candidates) == 2:
             return sorted(candidates, key=lambda column: (column in seconds) - (column in firsts))
         if len(candidates) > 2 and candidates is prose:
             break

@@ -1,4 +1,4 @@
-"""Opening a file of any format as a table. The contents tell the format, not the name."""
+"""Opening a file of any format as a table.  The contents tell the format: a `.csv` may well hold tabs."""
 
 import io
 import json
@@ -29,7 +29,7 @@ def open_file(path: str | Path, options: ReadOptions) -> Iterator[Table]:
             yield _parquet_table(file, source) if magic == b"PAR1" else _sheet_table(file, source, options)
         else:
             text = decode(stream, source, options.encoding)
-            read = json_table if is_json(text.head) and options.delimiter is None else delimited_table
+            read = json_table if is_json(source, text.head) and options.delimiter is None else delimited_table
             table = read(text, options)
             table.facts["encoding"] = text.encoding
             yield table
@@ -82,8 +82,11 @@ def _sheet_table(file: Any, source: str, options: ReadOptions) -> Table:
                 if cells:  # a sheet does not store the empty cells that end a row
                     yield number, [*cells, *[None] * (width - len(cells))]
 
-    with reading(source, KeyError, SyntaxError), warnings.catch_warnings(action="ignore"):
-        workbook = openpyxl.load_workbook(file, read_only=True, data_only=True)
+    try:
+        with reading(source, SyntaxError), warnings.catch_warnings(action="ignore"):
+            workbook = openpyxl.load_workbook(file, read_only=True, data_only=True)
+    except KeyError:
+        raise InputError(f"{source} is an archive but no xlsx workbook; save it as xlsx or CSV.") from None
     titles = [sheet.title for sheet in workbook.worksheets]
     if options.sheet is None:
         sheets = [sheet for sheet in workbook.worksheets if _holds_a_table(sheet)] or workbook.worksheets[:1]

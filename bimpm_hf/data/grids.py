@@ -8,10 +8,10 @@ from statistics import median
 from typing import Any
 
 from ..errors import InputError
-from .names import is_usual_name
+from .names import LABEL, is_usual_name, words_of
 from .options import ReadOptions, as_flag
-from .spelling import UNLABELLED, identity, number_in, tidy
-from .table import ABSENT, Row, Table, as_text, look_ahead
+from .spelling import UNLABELLED, identity, is_usual_label, number_in, tidy
+from .table import ABSENT, Row, Table, as_text, listed, look_ahead
 
 logger = logging.getLogger(__name__)
 
@@ -43,11 +43,9 @@ def grid_table(
         logger.info("%s: skipped the title above %s %d.", source, unit, numbers[start])
     top, *below = grid = grid[start:]
     if has_header is None:
-        has_header = _has_usual_names(top) or (not bare and _is_unlike(top, below))
-        if has_header and not _has_usual_names(top):
-            logger.info(
-                "%s: taking %s %d as the header; --header overrides that.", source, unit, numbers[start]
-            )
+        has_header = _has_usual_names(top, below)
+        if not (has_header or bare):
+            has_header = _guess_header(top, below, f"{source}, {unit} {numbers[start]}")
 
     fields = len(top) if has_header else _commonest([len(cells) for cells in grid])
     # Columns at the end that hold nothing are a spreadsheet's leftovers.
@@ -85,7 +83,7 @@ def _title_rows(grid: Grid, has_header: bool | None) -> int:
     usual = _commonest(filled)
     if has_header is not False:
         for position, cells in enumerate(grid[:MAX_TITLE_ROWS]):
-            if _has_usual_names(cells):
+            if _has_usual_names(cells, grid[position + 1 :]):
                 return position
         full = next(position for position, count in enumerate(filled) if count >= usual)
         if full < MAX_TITLE_ROWS and _is_unlike(grid[full], grid[full + 1 :]):
@@ -95,8 +93,12 @@ def _title_rows(grid: Grid, has_header: bool | None) -> int:
     return is_row.index(True) if any(is_row[:MAX_TITLE_ROWS]) else 0
 
 
-def _has_usual_names(cells: list[str]) -> bool:
-    return sum(map(is_usual_name, cells)) >= 2 and not any(map(_is_value, cells))
+def _has_usual_names(top: list[str], below: Grid) -> bool:
+    if sum(map(is_usual_name, top)) < 2 or any(map(_is_value, top)):
+        return False
+    # `question 1` is no name above `question 2`.
+    shapes = [re.sub(r"\d+", "", " ".join(cells)) for cells in (top, *below[:1])]
+    return not (below and below[0] != top and shapes[0] == shapes[1])
 
 
 def _is_value(cell: str) -> bool:
@@ -104,12 +106,29 @@ def _is_value(cell: str) -> bool:
     return number_in(cell) is not None or (identity(cell) in ("0", "1") and len(cell) > 1 and cell != "No")
 
 
+def _is_terse(cell: str) -> bool:
+    is_short = len(cell.split()) <= 3 and len(cell.encode(errors="ignore")) <= 25  # or 8 Han characters
+    return is_short and not cell.endswith(tuple(".?!。？！"))
+
+
+def _guess_header(top: list[str], below: Grid, place: str) -> bool:
+    if not _is_unlike(top, below):
+        return False
+    names_label = any(len(words) <= 4 and LABEL.intersection(words) - {"is"} for words in map(words_of, top))
+    if sum(not _is_terse(cell) for cell in top) > 1 and not names_label:
+        raise InputError(
+            f"{place} may be a header or a pair with a bad label ({listed(top, 4)}); "
+            "mend it, or say which with --header yes or --header no."
+        )
+    logger.info("%s is taken as the header; --header overrides that.", place)
+    return True
+
+
 def _is_unlike(top: list[str], below: Grid) -> bool:
     """Whether the top row differs from those below as a header does."""
     positions = top if top[0] else top[1:]
     if len(positions) > 1 and positions == [str(position) for position in range(len(positions))]:
         return True  # as pandas writes a frame without names
-    is_terse = all(len(cell.split()) <= 3 and not cell.endswith(tuple(".?!。？！")) for cell in top)
     unlike = False
     for position, cell in enumerate(top):
         column = [tidy(cells[position]) for cells in below if position < len(cells) and cells != top]
@@ -118,10 +137,13 @@ def _is_unlike(top: list[str], below: Grid) -> bool:
             continue
         if _is_value(cell) or tidy(cell) in column:
             return False
-        if sum(number_in(value) is not None for value in column) > len(column) / 2:
+        has_few_values = len(set(column)) <= len(column) / 4
+        if sum(map(_is_value, column)) > len(column) / 2:
             unlike = True
-        elif is_terse:
-            unlike |= len(set(column)) <= len(column) / 4 or len(cell) < median(map(len, column)) / 2
+        elif all(map(is_usual_label, column)) or (has_few_values and all(map(_is_terse, column))):
+            unlike |= not is_usual_label(cell) or (has_few_values and len(set(column)) > 1)
+        elif all(map(_is_terse, top)):
+            unlike |= has_few_values or len(cell) < median(map(len, column)) / 2
     return unlike
 
 

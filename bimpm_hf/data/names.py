@@ -46,7 +46,8 @@ def words_of(name: str) -> tuple[str, ...]:
 
 def is_usual_name(name: str) -> bool:
     words = words_of(name)
-    return 0 < len(words) <= 3 and _KNOWN.issuperset(words) and any(len(word) > 1 for word in words)
+    is_short = 0 < len(words) <= 3 and len(name.split()) <= 2
+    return is_short and len(name) > 1 and _KNOWN.issuperset(words)
 
 
 def names_a_group(name: str) -> bool:

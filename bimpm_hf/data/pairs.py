@@ -10,7 +10,7 @@ from datasets import ClassLabel, Dataset, DatasetDict, DatasetInfo, Features, Va
 
 from .options import ReadOptions
 from .reading import Split, read_splits
-from .sources import chosen_splits
+from .sources import chosen_splits, fetched
 
 # Marks our own results, whose label order and task are settled and must not be decided again.
 DESCRIPTION = "Sentence pairs read by bimpm_hf.load_pairs."
@@ -41,6 +41,7 @@ def load_pairs(
     options = ReadOptions(
         columns, task, encoding, delimiter, quoting, header, group, positive, unlabelled, sheet, split
     )
+    source = fetched(source)
     if loaded := _already_loaded(source, options, labels):
         return loaded
     pairs = read_splits(source, options, labels)

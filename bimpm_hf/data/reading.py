@@ -110,7 +110,7 @@ def _task(labels: Labels, splits: list[Split], options: ReadOptions) -> str | No
     if options.task or ranking_asked:
         return options.task or "ranking"
     split = next(split for split in splits if "label" in split.values)
-    candidates = Counter(split.values["group"]).values()
+    candidates = Counter(filter(None, split.values["group"])).values() or [1]
     if split.columns.group is not None:
         return "ranking" if max(candidates) > 1 else "classes"
     return "ranking" if median(candidates) >= RANKING_CANDIDATES else "classes"

@@ -17,8 +17,9 @@ logger = logging.getLogger(__name__)
 Record = tuple[int, Any]
 
 
-def is_json(head: str) -> bool:
-    return bool(re.match(r'\s*(\{\s*["}]|\[\s*[\[\]{"]|\[\d+,)', head))
+def is_json(name: str, head: str) -> bool:
+    named = re.search(r"\.(nd)?jsonl?(\.(gz|bz2|xz|zip))?$", name, re.IGNORECASE) and head.strip()
+    return bool(named or re.match(r'\s*(\{\s*["}]|\[\s*[\[\]{"]|\[\d+,)', head))
 
 
 def json_table(text: Text, options: ReadOptions) -> Table:
@@ -32,8 +33,11 @@ def json_table(text: Text, options: ReadOptions) -> Table:
         table.facts["format"] = "JSON Lines"
     else:
         document = _parse("".join(text.lines), text.source, 1)
-        is_one_row = isinstance(document, list) and any(isinstance(value, str) for value in document[:2])
-        records = enumerate([document] if is_one_row else records_in(document), 1)
+        if not isinstance(document, list | dict) or (
+            isinstance(document, list) and str in map(type, document[:2])
+        ):
+            document = [document]  # the only row
+        records = enumerate(records_in(document), 1)
         table = records_table(text.source, records, options, "record")
         table.facts["format"] = "JSON"
     return table

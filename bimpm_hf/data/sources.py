@@ -14,7 +14,7 @@ from .formats import BATCH_ROWS, arrow_table, open_file
 from .names import words_of
 from .options import ReadOptions
 from .records import records_in, records_table
-from .table import Row, Table, listed
+from .table import Row, Table, listed, shown
 
 SPLITS = {
     **dict.fromkeys(["train", "training"], "train"),
@@ -27,19 +27,25 @@ HUB_ID = re.compile(r"([\w.-]+/)?[\w.-]+(:[\w.-]+)?", re.ASCII)
 Opener = Callable[[], AbstractContextManager[Table]]
 
 
+def fetched(source: Any) -> Any:
+    """A Hub id or `save_to_disk` folder as its data set, another path as a `Path`, an object as it is."""
+    if not isinstance(source, str | Path):
+        return source
+    path = Path(source).expanduser()
+    try:
+        is_local = str(path) == "-" or path.exists()
+        is_saved = any((path / name).exists() for name in ("dataset_dict.json", "state.json"))
+    except OSError as error:
+        raise InputError(f"Cannot read {shown(str(path))}: {str(error.strerror).lower()}.") from None
+    return _from_disk(path) if is_saved else path if is_local else _from_hub(source)
+
+
 def find_splits(source: Any, options: ReadOptions) -> dict[str, Opener]:
     """How to open each split, or only the one asked for. A lone table is `train`, whatever was asked for."""
-    if isinstance(source, str | Path):
-        path = Path(source).expanduser()
-        if str(source) == "-" or (path.exists() and not path.is_dir()):
-            return {"train": partial(open_file, path, options)}
-        if not path.is_dir():
-            source = _from_hub(source)
-        elif (path / "dataset_dict.json").exists() or (path / "state.json").exists():
-            source = _from_disk(path)
-        else:
-            files = chosen_splits(_split_files(path), options.split)
-            return {split: partial(_open_shards, paths, options) for split, paths in files.items()}
+    source = fetched(source)
+    if isinstance(source, Path) and source.is_dir():
+        files = chosen_splits(_split_files(source), options.split)
+        return {split: partial(_open_shards, paths, options) for split, paths in files.items()}
     if isinstance(source, Mapping) and source and all(_is_split(*item) for item in source.items()):
         splits = chosen_splits(source, options.split)
         return {
@@ -157,7 +163,7 @@ def _open_object(source: str, data: Any, options: ReadOptions) -> AbstractContex
         has_header = any(isinstance(name, str) for name in data.columns)
         table = Table(source, [str(name) for name in data.columns], enumerate(rows, 1), has_header=has_header)
     elif isinstance(data, Iterable):
-        records = records_in(data.tolist() if is_instance(data, "numpy", "ndarray") else data)
+        records = records_in(data.tolist() if hasattr(data, "tolist") else data)
         table = records_table(source, enumerate(records, 1), options, "row")
     else:
         raise InputError(f"Expected a path, a Hub id, a Dataset, a DataFrame or a list of pairs, not {kind}.")

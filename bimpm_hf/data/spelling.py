@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-UNLABELLED = {"", "-", "?", "na", "n/a", "#n/a", "nan", "null"}
+UNLABELLED = {"", "-", "?", "na", "n/a", "#n/a", "<na>", "nan", "null"}
 YES = {"1", "yes", "y", "true", "t", "ja", "oui", "sí", "si", "да", "是", "wahr", "vrai", "verdadero"}
 NO = {"0", "no", "n", "false", "f", "nein", "non", "нет", "否", "falsch", "faux", "falso"}
 _POSITIVE = re.compile(
@@ -41,3 +41,7 @@ def polarity(name: str, other: str = "") -> int:
     if name == "0" or negated or _NEGATIVE.fullmatch(name):
         return -1
     return int(name == "1" or bool(_POSITIVE.fullmatch(name)))
+
+
+def is_usual_label(name: str) -> bool:
+    return bool(polarity(name)) or identity(name) in ("neutral", "maybe", "unsure")

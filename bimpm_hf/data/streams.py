@@ -17,6 +17,7 @@ from fsspec.utils import infer_compression
 
 from ..errors import InputError
 
+DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 HEAD_BYTES = 1 << 20  # the encoding and the dialect are decided from this much
 
 
@@ -50,9 +51,10 @@ def open_bytes(path: str | Path) -> Iterator[io.BufferedReader]:
 
 @contextmanager
 def reading(path: str | Path, *more_errors: type[Exception]) -> Iterator[None]:
+    errors: tuple[type[Exception], ...] = (*DAMAGE, *more_errors)
     try:
         yield
-    except (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, *more_errors) as error:
+    except errors as error:
         raise InputError(f"{path} is damaged or cut off ({error}); get a whole copy.") from None
 
 

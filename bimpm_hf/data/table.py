@@ -1,8 +1,9 @@
 """What every format is read into: named columns and a stream of numbered rows."""
 
 import datetime
+import math
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Sized
 from dataclasses import dataclass, field
 from itertools import chain, islice
 from typing import Any
@@ -38,7 +39,7 @@ class Table:
     def text(self, number: int, cell: Any) -> str:
         """A cell that is read as a text or a label."""
         if type(cell) is not str:
-            if isinstance(cell, list | tuple | dict | bytes):
+            if is_nested(cell):
                 raise InputError(
                     f"{self.place(number)}: expected one text or label, found {shown(cell)}; "
                     "give each pair a row of its own, or choose other --columns."
@@ -62,8 +63,12 @@ def look_ahead(rows: Iterator[Any]) -> tuple[list[Any], Iterator[Any]]:
     return first, chain(first, rows)
 
 
+def is_nested(cell: Any) -> bool:
+    return isinstance(cell, Sized) and not isinstance(cell, str)
+
+
 def as_text(cell: Any) -> str:
-    if cell is None or cell is ABSENT or cell != cell:  # the last is NaN, pandas' empty cell
+    if cell is None or cell is ABSENT or (isinstance(cell, float) and math.isnan(cell)):
         return ""
     if isinstance(cell, datetime.datetime) and cell.time() == datetime.time():
         return cell.date().isoformat()  # a spreadsheet stores a typed date as its midnight
@@ -78,4 +83,4 @@ def shown(value: Any) -> str:
 
 def listed(values: Iterable[Any], limit: int = 20) -> str:
     texts = [shown(value) for value in islice(values, limit + 1)]
-    return ", ".join(texts[:limit] + ["..."] * (len(texts) > limit))
+    return ", ".join(texts[:limit] + ["..."] * (len(texts) > limit)) or "none"
