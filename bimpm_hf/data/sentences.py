@@ -1,0 +1,71 @@
+"""Many sentences as ids, tokenising each distinct word once."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+
+import numpy as np
+from tokenizers import Tokenizer
+
+from ..errors import InputError
+from ..models.vocabulary import FIRST_WORD, PAD, SEP, WORD_START
+
+
+@dataclass
+class Sentences:
+    ids: np.ndarray  # all sentences end to end, each ended by SEP
+    starts: np.ndarray
+    lengths: np.ndarray  # in ids, with the SEP
+
+    @classmethod
+    def encode(cls, tokenizer: Tokenizer, texts: Sequence[str]) -> "Sentences":
+        """Gives what `tokenizer` gives for each text, since no token reaches across a space."""
+        spaced = any(" " in token.content for token in tokenizer.get_added_tokens_decoder().values())
+        whole = spaced or len(texts) < 16  # too few to repeat their words
+        pieces = [[text] if whole else text.split(" ") for text in texts]
+        distinct, piece_numbers = number(chain.from_iterable(pieces))
+        try:
+            encoding = tokenizer.encode(distinct, is_pretokenized=True, add_special_tokens=False)
+        except TypeError as error:
+            raise InputError("A text holds a lone surrogate, which is no character; mend its encoding.") from error
+
+        # SEP joins the table as one more piece, which follows each text.
+        table = np.array([*encoding.ids, SEP])
+        sizes = np.bincount([*encoding.word_ids, len(distinct)])
+        ends = np.cumsum([len(each) for each in pieces], dtype=np.int64)
+        piece_numbers = np.insert(piece_numbers, ends, len(distinct))
+        ids = table[ranges((sizes.cumsum() - sizes)[piece_numbers], sizes[piece_numbers])]
+        stops = sizes[piece_numbers].cumsum()[ends + np.arange(len(ends))]
+        lengths = np.diff(stops, prepend=0)
+        return cls(ids, stops - lengths, lengths)
+
+    @cached_property
+    def word_counts(self) -> np.ndarray:
+        return np.add.reduceat((self.ids >= FIRST_WORD) | (self.ids == WORD_START), self.starts, dtype=np.int64)
+
+    def select(self, which: np.ndarray) -> np.ndarray:
+        """The ids of these sentences, end to end."""
+        return self.ids[ranges(self.starts[which], self.lengths[which])]
+
+
+def pad_pairs(first: Sentences, p: np.ndarray, second: Sentences, q: np.ndarray) -> np.ndarray:
+    """`input_ids` for the pairs of sentences numbered `p` and `q`."""
+    split, end = first.lengths[p, None], first.lengths[p, None] + second.lengths[q, None]
+    columns = np.arange(end.max())
+    input_ids = np.full((len(p), len(columns)), PAD, dtype=np.int64)
+    input_ids[columns < split] = first.select(p)
+    input_ids[(columns >= split) & (columns < end)] = second.select(q)
+    return input_ids
+
+
+def number(items: Iterable[str]) -> tuple[list[str], np.ndarray]:
+    """The distinct items in order of appearance, and each item's place among them."""
+    items = list(items)
+    places = {item: place for place, item in enumerate(dict.fromkeys(items))}
+    return list(places), np.fromiter(map(places.__getitem__, items), np.int64, len(items))
+
+
+def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """`range(start, start + length)` for each, joined."""
+    return np.repeat(starts - (lengths.cumsum() - lengths), lengths) + np.arange(lengths.sum())

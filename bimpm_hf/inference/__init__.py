@@ -1,0 +1,1 @@
+"""Scoring, ranking, explaining and exporting."""

@@ -1,0 +1,126 @@
+"""`Matcher`: a saved model, ready to score text."""
+
+import logging
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from tokenizers import Tokenizer
+
+from ..data.labels import match_labels
+from ..data.sentences import Sentences
+from ..errors import InputError
+from ..loading import ONNX_FILE, find_model, load_config, load_model, pick_device
+from ..models.vocabulary import WORD_START
+from .engines import OnnxEngine, TorchEngine
+from .scoring import Scorer, activate
+
+logger = logging.getLogger(__name__)
+
+KEPT_CHARACTERS = 1_000_000  # of candidates, whose encoding `rank` keeps for the next query
+
+
+class Matcher:
+    """Scores pairs with the model in a folder, an exported folder, a Hub repository, or `"starter"`.
+
+    It holds a private copy of the weights, so nothing that it keeps between calls can go stale.
+
+    Attributes:
+        labels: The names of the columns that `predict` gives.
+        config: The model's config.
+    """
+
+    def __init__(self, model: str | Path, device: str | None = None) -> None:
+        folder = find_model(model)
+        self._arguments = (folder.resolve() if Path(model).is_dir() else model, device)
+        self.config = load_config(folder)
+        self.labels: list[str] = [name for _, name in sorted(self.config.id2label.items())]
+        if not (folder / "tokenizer.json").is_file():
+            raise InputError(f"{model} has no tokenizer.json; save the tokenizer there too.")
+        if not any(name.endswith("Classification") for name in self.config.architectures or []):
+            raise InputError(f"{model} has no head to score with; train one with: bimpm train --from {model}")
+        engine = (
+            OnnxEngine(folder / ONNX_FILE)
+            if (folder / ONNX_FILE).is_file() and not (folder / "model.safetensors").is_file()
+            else TorchEngine(load_model(folder).to(pick_device(device)))
+        )
+        self._scorer = Scorer(engine, Tokenizer.from_file(str(folder / "tokenizer.json")), self.config)
+        self._kept: tuple[list[str], Any, np.ndarray] | None = None
+
+    def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
+        """A worker process loads the model from where this one did."""
+        return type(self), self._arguments
+
+    def predict(self, pairs: Iterable[Sequence[str] | Mapping[str, Any]]) -> np.ndarray:
+        """In input order: (pairs, labels) probabilities, or (pairs,) scores from a one-output model."""
+        return activate(self.logits(pairs), self.config)
+
+    def logits(self, pairs: Iterable[Sequence[str] | Mapping[str, Any]]) -> np.ndarray:
+        """The model's raw outputs: (pairs, outputs)."""
+        with self._reporting():
+            return self._scorer.logits(checked_pairs(pairs))
+
+    def rank(
+        self,
+        query: str,
+        candidates: Iterable[str],
+        top_k: int | None = None,
+        return_documents: bool = False,
+        label: str | None = None,
+    ) -> list[dict[str, Any]]:
+        """`corpus_id` and `score` of the candidates, best first. `label` names the class to rank by."""
+        if isinstance(candidates, str):
+            raise InputError("Expected a list of candidates, but got one string; put it in a list.")
+        if top_k is not None and top_k < 0:
+            raise InputError(f"top_k must be 0 or more, but is {top_k}.")
+        column, candidates = self.column(label), list(candidates)
+        pairs = list(checked_pairs((query, candidate) for candidate in candidates))
+        if not candidates or sum(map(len, candidates)) > KEPT_CHARACTERS:
+            logits = self.logits(pairs)
+        else:
+            with self._reporting():
+                logits = self._against_kept(query, candidates)
+        scores = activate(logits, self.config).reshape(logits.shape)[:, column]
+        return [
+            {"corpus_id": index, "score": float(scores[index])}
+            | ({"text": candidates[index]} if return_documents else {})
+            for index in np.argsort(-scores, kind="stable")[:top_k].tolist()
+        ]
+
+    def column(self, label: str | None) -> int:
+        """The output that is `label`; without one, the only output or the positive class of two."""
+        if label is not None:
+            return match_labels([str(label)], self.labels)[0]
+        if len(self.labels) > 2:
+            raise InputError(f"The model has the classes {', '.join(self.labels)}; choose one with --label.")
+        return len(self.labels) - 1
+
+    def _against_kept(self, query: str, candidates: list[str]) -> np.ndarray:
+        engine, kept = self._scorer.engine, self._kept
+        if kept is None or kept[0] != candidates:
+            sentences, places = self._scorer.read(candidates)
+            kept = self._kept = candidates, engine.encode(sentences), places
+        _, encoded, places = kept
+        return engine.logits(engine.encode(self._scorer.read([query])[0]), np.zeros_like(places), encoded, places)
+
+    @contextmanager
+    def _reporting(self) -> Iterator[None]:
+        before = self._scorer.truncated
+        yield
+        if count := self._scorer.truncated - before:
+            logger.warning("Cut %s sentences to their first %d words.", f"{count:,}", self.config.max_sentence_length)
+
+
+def checked_pairs(pairs: Any) -> Iterator[tuple[str, str]]:
+    """Pairs of strings, from sequences or from rows with `text` and `text_pair`."""
+    for index, pair in enumerate(pairs):
+        if isinstance(pair, dict):
+            pair = pair.get("text"), pair.get("text_pair")
+        is_pair = isinstance(pair, tuple | list | np.ndarray) and len(pair) == 2
+        if not (is_pair and isinstance(pair[0], str) and isinstance(pair[1], str)):
+            raise InputError(
+                f"Expected pairs of strings, as in [('a text', 'another')], but item {index} is {pair!r:.80}."
+            )
+        yield pair[0], pair[1]

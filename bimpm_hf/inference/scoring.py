@@ -1,0 +1,72 @@
+"""From strings to logits, a chunk at a time, so that memory does not grow with the input."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+from tokenizers import Tokenizer
+
+from ..data.sentences import Sentences, number
+from ..models.configuration_pair import PairConfig
+from .engines import TorchEngine
+
+Row = TypeVar("Row", bound=Sequence[Any])
+
+CHUNK_CHARACTERS = 300_000
+CHARACTERS_A_ROW = 16  # what even an empty pair costs
+
+
+def chunks(rows: Iterable[Row]) -> Iterator[list[Row]]:
+    """Runs of rows that start with two texts, of about equal work."""
+    chunk: list[Row] = []
+    size = 0
+    for row in rows:
+        chunk.append(row)
+        size += len(row[0]) + len(row[1]) + CHARACTERS_A_ROW
+        if size >= CHUNK_CHARACTERS:
+            yield chunk
+            chunk, size = [], 0
+    if chunk:
+        yield chunk
+
+
+class Scorer:
+    """Counts in `truncated` the sentences that were longer than the model reads."""
+
+    def __init__(self, engine: Any, tokenizer: Tokenizer, config: PairConfig) -> None:
+        self.engine, self.tokenizer, self.config = engine, tokenizer, config
+        self.truncated = 0
+
+    @classmethod
+    def of(cls, model: Any, tokenizer: Any) -> "Scorer":
+        """Score with a model in memory, as it is at each call. Puts it in evaluation mode."""
+        tokenizer.backend_tokenizer.no_padding()
+        tokenizer.backend_tokenizer.no_truncation()
+        return cls(TorchEngine(model.eval()), tokenizer.backend_tokenizer, model.config)
+
+    def read(self, texts: Iterable[str]) -> tuple[Sentences, np.ndarray]:
+        """The distinct texts as ids, and each text's place among them."""
+        distinct, places = number(texts)
+        sentences = Sentences.encode(self.tokenizer, distinct)
+        self.truncated += int((sentences.word_counts[places] > self.config.max_sentence_length).sum())
+        return sentences, places
+
+    def logits(self, pairs: Iterable[Sequence[Any]]) -> np.ndarray:
+        """(pairs, outputs)"""
+        results = [np.empty((0, len(self.config.id2label)), dtype=np.float32)]
+        for chunk in chunks(pairs):
+            sentences, places = self.read(text for pair in chunk for text in pair[:2])
+            encoded = self.engine.encode(sentences)
+            results.append(self.engine.logits(encoded, places[::2], encoded, places[1::2]))
+        return np.concatenate(results)
+
+
+def activate(logits: np.ndarray, config: PairConfig) -> np.ndarray:
+    """Scores as `pipeline` gives them: (pairs, labels) probabilities, or (pairs,) from one output."""
+    if config.problem_type == "regression":
+        scores = logits
+    elif config.problem_type == "multi_label_classification" or logits.shape[1] == 1:
+        scores = np.exp(-np.logaddexp(0, -logits))
+    else:
+        scores = np.exp(logits - np.logaddexp.reduce(logits, axis=1, keepdims=True))
+    return scores[:, 0] if scores.shape[1] == 1 else scores

@@ -1,0 +1,86 @@
+"""What every architecture's config has: the word layer, the head and the checkpoint format."""
+
+from dataclasses import fields
+from difflib import get_close_matches
+from typing import Any, ClassVar
+
+from huggingface_hub.dataclasses import strict
+from transformers import PreTrainedConfig
+
+from .vocabulary import FIRST_WORD, PAD
+
+FORMAT_VERSION = 1
+
+
+@strict
+class PairConfig(PreTrainedConfig):
+    """
+    Args:
+        vocab_size: Ids that the tokenizer can emit.
+        word_size: Width of a word vector.
+        word_scale: Multiplies the stored vectors, so that every source arrives at the same norm.
+        freeze_word_vectors: Whether the stored vectors stay as they are in training.
+        num_learned_words: The last so many words add a trained offset to their stored vector.
+        char_size: Width of a character (UTF-8 byte) embedding.
+        char_hidden_size: Units of the character LSTM; 0 leaves it out.
+        max_word_length: Bytes of a word that the character LSTM reads.
+        max_sentence_length: Words of a sentence that the model reads.
+        hidden_size: Units of the context layer, in each direction.
+        classifier_hidden_size: Units of the head's hidden layer.
+        dropout: Applied after each layer.
+        symmetric: Whether (a, b) and (b, a) must get the same logits.
+        score_mean, score_scale: Map the head's output to the range of the scores that it predicts.
+        sources: Where the weights started: word vectors, earlier models and teachers.
+        format_version: The layout of the checkpoint.
+    """
+
+    _auto_class: ClassVar[str] = "AutoConfig"
+    keys_to_ignore_at_inference: ClassVar[list[str]] = ["hidden_states", "attentions"]
+    minimums: ClassVar[dict[str, int]] = {
+        "vocab_size": FIRST_WORD,
+        "num_learned_words": 0,
+        "char_hidden_size": 0,
+        "pad_token_id": 0,
+    }
+
+    vocab_size: int = 50_000
+    word_size: int = 300
+    word_scale: float | int = 1.0
+    freeze_word_vectors: bool = True
+    num_learned_words: int = 0
+    char_size: int = 20
+    char_hidden_size: int = 50
+    max_word_length: int = 16
+    max_sentence_length: int = 512
+    hidden_size: int = 100
+    classifier_hidden_size: int = 200
+    dropout: float | int = 0.1
+    symmetric: bool = False
+    score_mean: float | int = 0.0
+    score_scale: float | int = 1.0
+    sources: list[str] | None = None
+    pad_token_id: int = PAD
+    format_version: int = FORMAT_VERSION
+
+    def __post_init__(self, **kwargs: Any) -> None:
+        if self.format_version > FORMAT_VERSION:
+            raise ValueError(
+                f"This checkpoint has format {self.format_version}, and this release reads up to format "
+                f"{FORMAT_VERSION}; upgrade bimpm-hf."
+            )
+        names = [field.name for field in fields(self)]
+        for key in kwargs:
+            if meant := get_close_matches(key, names, n=1, cutoff=0.85):
+                raise ValueError(f"The config has no value named {key}; did you mean {meant[0]}?")
+        super().__post_init__(**kwargs)
+
+    def validate_ranges(self) -> None:
+        inherited = {field.name for field in fields(PreTrainedConfig)}
+        for field in fields(self):
+            value, minimum = getattr(self, field.name), self.minimums.get(field.name, 1)
+            if field.type is int and field.name not in inherited and value < minimum:
+                raise ValueError(f"{field.name} must be {minimum} or more, but is {value}.")
+        if not 0 <= self.dropout < 1:
+            raise ValueError(f"dropout must be at least 0 and below 1, but is {self.dropout}.")
+        if self.num_learned_words > self.vocab_size - FIRST_WORD:
+            raise ValueError(f"num_learned_words must be at most {self.vocab_size - FIRST_WORD}, all the words.")

@@ -1,0 +1,99 @@
+"""Sentences of different lengths, stored end to end, so that padding neither costs nor counts."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import torch
+from torch import Tensor
+
+from .grouping import group_by_length
+
+
+def take(table: Tensor, rows: Tensor) -> Tensor:
+    """`table[rows]`, several times faster, above all in the backward pass."""
+    return table.index_select(0, rows.flatten()).view(*rows.shape, *table.shape[1:])
+
+
+def where_true(mask: Tensor) -> Tensor:
+    places = mask.flatten().nonzero()[:, 0]
+    torch._check(places.shape[0] < 2**40)  # the ONNX exporter overflows on a size with no bound
+    return places
+
+
+@dataclass
+class Spans:
+    """Where sentences lie in a flat list of words. None is empty."""
+
+    starts: Tensor  # (sentences,)
+    lengths: Tensor  # (sentences,)
+
+    @classmethod
+    def end_to_end(cls, lengths: Tensor) -> "Spans":
+        return cls(lengths.cumsum(0) - lengths, lengths)
+
+    def __getitem__(self, which: Tensor | slice) -> "Spans":
+        return Spans(self.starts[which], self.lengths[which])
+
+    def halves(self) -> tuple["Spans", "Spans"]:
+        """The first and the second sentences of a batch of pairs."""
+        starts, lengths = self.starts.view(2, -1), self.lengths.view(2, -1)
+        return Spans(starts[0], lengths[0]), Spans(starts[1], lengths[1])
+
+    @cached_property
+    def ends(self) -> Tensor:
+        """(sentences,): the position of each last word."""
+        return self.starts + self.lengths - 1
+
+    @cached_property
+    def steps(self) -> Tensor:
+        longest = self.lengths.max().item()
+        torch._check(longest > 0)
+        return torch.arange(longest, device=self.lengths.device)
+
+    @cached_property
+    def mask(self) -> Tensor:
+        """(sentences, longest): true at words, false at padding."""
+        return self.steps < self.lengths[:, None]
+
+    @cached_property
+    def positions(self) -> Tensor:
+        """(sentences, longest), padded by repeating the last word. No maximum over words needs a mask."""
+        return torch.minimum(self.starts[:, None] + self.steps, self.ends[:, None])
+
+
+@dataclass
+class Ragged:
+    """Sentences of vectors. Word `i` is `table[rows[i]]`, so repeated words can share their work."""
+
+    table: Tensor  # (distinct, width)
+    rows: Tensor  # (words,), or (words, parts) where a word joins several rows
+    spans: Spans
+
+    @classmethod
+    def from_padded(cls, padded: list[Tensor], spans: list[Spans]) -> "Ragged":
+        """Join batches of shape (sentences, longest, width)."""
+        return cls(
+            torch.cat([batch.flatten(0, 1) for batch in padded]),
+            where_true(torch.cat([span.mask.flatten() for span in spans])),
+            Spans.end_to_end(torch.cat([span.lengths for span in spans])),
+        )
+
+    @classmethod
+    def from_words(cls, vectors: Tensor, spans: Spans) -> "Ragged":
+        return cls(vectors, torch.arange(vectors.shape[0], device=vectors.device), spans)
+
+    def words(self) -> Tensor:
+        """(words, width)"""
+        return take(self.table, self.rows).flatten(1)
+
+    def padded(self, spans: Spans) -> Tensor:
+        """(sentences, longest, width)"""
+        return take(self.table, take(self.rows, spans.positions)).flatten(2)
+
+
+def similar_lengths(sides: list[Spans], max_words: int, max_padding: int) -> list[Tensor]:
+    """The groups in which to run sentences, or pairs of them. The limits are a CPU's; a GPU takes more."""
+    lengths = torch.stack([spans.lengths for spans in sides], dim=1)
+    scale = 1 if lengths.is_cpu else 32
+    groups = group_by_length(lengths.cpu().numpy(), max_words * scale, max_padding * scale)
+    return [torch.from_numpy(rows).to(lengths.device) for rows in groups]

@@ -1,0 +1,74 @@
+"""The tokenizer: whole words where the vocabulary has them, and bytes for the rest."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, Self
+
+from tokenizers import AddedToken, Regex, Tokenizer, decoders, normalizers, pre_tokenizers, processors
+from tokenizers.models import BPE
+from transformers import TokenizersBackend
+
+from .vocabulary import MARKER, PAD, RESERVED_TOKENS, SEP
+
+# Scripts written without spaces are read a character at a time.
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+WORD = rf"[\p{{L}}\p{{M}}\p{{N}}_&&[^{UNSPACED}]]+|\S\p{{M}}*"
+INVISIBLE = r"[\x{00}-\x{08}\x{AD}\x{200B}\x{200E}\x{200F}\x{2060}\x{FEFF}]"
+
+
+class BiMPMTokenizer(TokenizersBackend):
+    """Encodes a pair as `first [SEP] second [SEP]`. No text is lost to an unknown token."""
+
+    model_input_names = ["input_ids", "token_type_ids", "attention_mask"]  # noqa: RUF012
+    _auto_class = "AutoTokenizer"
+
+    @classmethod
+    def from_words(cls, words: Iterable[str], do_lower_case: bool = True) -> Self:
+        """A tokenizer that knows `words`, which are distinct and spelled as it would spell them."""
+        tokens = [*RESERVED_TOKENS, *(MARKER + word for word in words)]
+        vocab = {token: index for index, token in enumerate(tokens)}
+        backend = Tokenizer(BPE(vocab, merges=[], byte_fallback=True, ignore_merges=True))
+        backend.normalizer = normalizers.Sequence(
+            [
+                normalizers.Replace(Regex(INVISIBLE), ""),
+                normalizers.NFKC(),
+                *([normalizers.Lowercase()] if do_lower_case else []),
+                normalizers.Replace("’", "'"),
+                normalizers.Replace(MARKER, "_"),
+            ]
+        )
+        backend.pre_tokenizer = pre_tokenizers.Sequence(
+            [
+                pre_tokenizers.Split(Regex(WORD), behavior="removed", invert=True),
+                pre_tokenizers.Metaspace(MARKER, prepend_scheme="always", split=False),
+            ]
+        )
+        backend.post_processor = processors.TemplateProcessing(
+            single="$A [SEP]", pair="$A [SEP] $B:1 [SEP]:1", special_tokens=[("[SEP]", SEP)]
+        )
+        backend.decoder = decoders.Sequence([decoders.ByteFallback(), decoders.Metaspace(MARKER)])
+        return cls(
+            tokenizer_object=backend,
+            pad_token=tokens[PAD],
+            sep_token=tokens[SEP],
+            split_special_tokens=True,
+            model_max_length=4096,
+        )
+
+    def _add_tokens(self, new_tokens: Any, special_tokens: bool = False) -> int:
+        # A plain string would also match inside other words.
+        words = [AddedToken(new, single_word=True) if isinstance(new, str) else new for new in new_tokens]
+        return super()._add_tokens(words, special_tokens)
+
+    def save_pretrained(self, save_directory: Any, *args: Any, **kwargs: Any) -> tuple[str, ...]:
+        """Also makes `tokenizer.json` right for those who read it with `tokenizers` alone."""
+        self.backend_tokenizer.no_padding()  # both are left over from the last call
+        self.backend_tokenizer.no_truncation()
+        files = super().save_pretrained(save_directory, *args, **kwargs)
+        for path in (Path(file) for file in files if str(file).endswith("tokenizer.json")):
+            saved = json.loads(path.read_bytes())
+            # Listed there, "[SEP]" in a user's text would end the sentence. Loading lists them again.
+            saved["added_tokens"] = [token for token in saved["added_tokens"] if token["id"] > SEP]
+            path.write_text(json.dumps(saved, ensure_ascii=False), encoding="utf-8")
+        return files

@@ -1,0 +1,64 @@
+"""Training batches of similar lengths, drawn afresh for each epoch."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+
+from ..data.sentences import Sentences, pad_pairs
+
+STRIPS = 6  # rows are sorted only within pools of STRIPS² batches, to keep the order random
+CELLS_A_PAIR = 128 * 128  # a pair with more word-by-word cells counts as several, which bounds memory
+
+
+class Batches(torch.utils.data.Dataset):
+    """Each item is a whole batch. Rows with the same `units` value stay next to each other.
+
+    Args:
+        places: (pairs, 2), the number of each pair's sentences in `sentences`.
+        columns: Arrays with a value a pair, passed on in each batch under their names.
+    """
+
+    def __init__(
+        self,
+        sentences: Sentences,
+        places: np.ndarray,
+        columns: dict[str, np.ndarray],
+        units: Sequence[int] | np.ndarray,
+        batch_size: int,
+        max_length: int,
+        seed: int,
+    ) -> None:
+        self.sentences, self.places, self.columns = sentences, places, columns
+        self.batch_size, self.seed = batch_size, seed
+        self.units = np.unique(units, return_inverse=True)[1]
+        lengths = sentences.word_counts.clip(max=max_length)[places]
+        self.weights = (lengths.prod(axis=1) // CELLS_A_PAIR).clip(1, batch_size)
+        self.unit_sizes = np.bincount(self.units)
+        self.unit_lengths = [np.bincount(self.units, side) / self.unit_sizes for side in lengths.T]
+        self.shuffle(epoch=0)
+
+    def shuffle(self, epoch: int) -> None:
+        random = np.random.default_rng([self.seed, epoch])
+        order = random.permutation(len(self.unit_sizes))
+        # Sort each pool by the first sentence's length, then each strip of it by the second's.
+        for lengths, batches_a_run in zip(self.unit_lengths, (STRIPS**2, STRIPS), strict=True):
+            runs = (self.unit_sizes[order].cumsum() - 1) // (batches_a_run * self.batch_size)
+            order = order[np.lexsort((lengths[order] * (-1) ** runs, runs))]  # up, then down: no jump between
+        rows = np.lexsort((random.random(len(self.units)), order.argsort()[self.units]))
+
+        # Cuts at equal weights give every epoch the same number of batches, as `Trainer` needs.
+        total = self.weights.sum()
+        count = max(int((total - self.weights.max()) // self.batch_size) + 1, 1)
+        before = self.weights[rows].cumsum() - self.weights[rows]
+        batches = np.split(rows, np.searchsorted(before, np.arange(1, count) * self.batch_size))
+        self.batches = [batches[index] for index in random.permutation(count)]
+
+    def __len__(self) -> int:
+        return len(self.batches)
+
+    def __getitem__(self, index: int) -> dict[str, torch.Tensor]:
+        rows = self.batches[index]
+        input_ids = pad_pairs(self.sentences, self.places[rows, 0], self.sentences, self.places[rows, 1])
+        batch = {"input_ids": input_ids} | {name: values[rows] for name, values in self.columns.items()}
+        return {name: torch.from_numpy(values) for name, values in batch.items()}

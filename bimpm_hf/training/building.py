@@ -1,0 +1,94 @@
+"""A new model and tokenizer that fit a data set."""
+
+from collections.abc import Iterator
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from datasets import Dataset
+
+from ..architectures import ARCHITECTURES
+from ..data.pairs import load_pairs, task_of
+from ..data.vectors import DEFAULT_VECTORS
+from ..errors import InputError
+from ..models.configuration_pair import PairConfig
+from ..models.modeling_pair import PairForSequenceClassification
+from ..models.tokenization_bimpm import BiMPMTokenizer
+from ..models.vocabulary import FIRST_WORD
+from .presets import DEFAULT_PRESET, Preset, find_preset
+from .splits import column, training_split
+from .vocabulary import build_vocabulary
+
+
+def new_model(
+    data: Any,
+    vectors: str | Path | None = None,
+    preset: str | Preset = DEFAULT_PRESET,
+    model: str = "bimpm",
+    **config: Any,
+) -> tuple[PairForSequenceClassification, BiMPMTokenizer]:
+    """An untrained model with a head for the labels of `data`, and a tokenizer for its words.
+
+    Args:
+        data: Anything that `load_pairs` takes or gives. Only the training split is looked at.
+        vectors: A vector file, a spaCy model's folder or an encoder; by default all-MiniLM-L6-v2.
+        model: The architecture.
+        config: Values that override the preset's.
+    """
+    recipe = find_preset(preset)
+    check_config(model, recipe, config)
+    pairs = training_split(load_pairs(data))
+    vocabulary = build_vocabulary(
+        texts_of(pairs), vectors or DEFAULT_VECTORS, recipe.max_word_size, recipe.learned_words, recipe.extras
+    )
+    fitted = {
+        "vocab_size": FIRST_WORD + len(vocabulary.words),
+        "word_size": vocabulary.vectors.shape[1],
+        "word_scale": vocabulary.scale,
+        "num_learned_words": vocabulary.num_learned,
+        "sources": [f"vectors: {vocabulary.source}"],
+    }
+    built = ARCHITECTURES[model](check_config(model, recipe, head_config(pairs) | config | fitted))
+    built.backbone.words.set_words(FIRST_WORD, vocabulary.words, torch.from_numpy(vocabulary.vectors))
+    return built, BiMPMTokenizer.from_words(vocabulary.words)
+
+
+def check_config(model: str, recipe: Preset, values: dict[str, Any]) -> PairConfig:
+    """The config of the architecture `model`: the preset's values that apply to it, then `values`."""
+    if model not in ARCHITECTURES:
+        raise InputError(f"There is no model {model!r}; choose {', '.join(ARCHITECTURES)}.")
+    config_class = ARCHITECTURES[model].config_class
+    names = [field.name for field in fields(config_class)]
+    config = config_class(**{key: value for key, value in recipe.config.items() if key in names} | values)
+    if unknown := values.keys() - {*names, "num_labels", "sentence_transformers"}:
+        raise InputError(f"The config of {model} has no value named {min(unknown)}; see its docstring for those it has.")
+    return config
+
+
+def head_config(pairs: Dataset) -> dict[str, Any]:
+    """The config values that the labels decide."""
+    task = task_of(pairs)
+    values: dict[str, Any] = {"score_mean": 0.0, "score_scale": 1.0}
+    if task == "scores":
+        scores = np.array(column(pairs, "label"))
+        names, problem_type = ["score"], "regression"
+        values = {"score_mean": float(scores.mean()), "score_scale": float(scores.std())}
+    elif task == "ranking":
+        names, problem_type = pairs.features["label"].names[1:], "multi_label_classification"
+    else:
+        names, problem_type = pairs.features["label"].names, "single_label_classification"
+    # CrossEncoder would put a sigmoid on any single output.
+    activation = "activation.Sigmoid" if task == "ranking" else "linear.Identity"
+    return values | {
+        "id2label": dict(enumerate(names)),
+        "label2id": {name: index for index, name in enumerate(names)},
+        "problem_type": problem_type,
+        "sentence_transformers": {"activation_fn": f"torch.nn.modules.{activation}"},
+    }
+
+
+def texts_of(pairs: Dataset) -> Iterator[str]:
+    yield from column(pairs, "text")
+    yield from column(pairs, "text_pair")

@@ -1,0 +1,56 @@
+"""Named recipes: a model's sizes and how to train it."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..errors import InputError
+
+
+@dataclass(frozen=True)
+class Preset:
+    """
+    Attributes:
+        config: Values for the model's config.
+        max_word_size: Wider word vectors are reduced to this by PCA.
+        learned_words: So many of the most frequent training words get a trained offset.
+        extras: Whether to train beyond the paper: a decaying rate, a listwise loss and calibration.
+    """
+
+    config: dict[str, Any] = field(default_factory=dict)
+    max_word_size: int | None = None
+    learned_words: int = 0
+    learning_rate: float = 1e-3
+    batch_size: int = 64
+    extras: bool = True
+
+
+DEFAULT_PRESET = "compact"
+PRESETS = {
+    "paper": Preset(extras=False),
+    "compact": Preset(
+        config={
+            "char_hidden_size": 0,
+            "hidden_size": 64,
+            "num_perspectives": 8,
+            "aggregation_size": 64,
+            "aggregation": "max",
+            "word_features": True,
+            "classifier_hidden_size": 128,
+        },
+        max_word_size=128,
+        learning_rate=2e-3,
+    ),
+}
+
+
+def find_preset(name: str | Preset) -> Preset:
+    if isinstance(name, Preset):
+        return name
+    if name not in PRESETS:
+        raise InputError(f"There is no preset {name!r}; choose {' or '.join(PRESETS)}.")
+    return PRESETS[name]
+
+
+def default_epochs(pairs: int) -> int:
+    """More passes over less data: 12 over 500 pairs, 5 over 400,000."""
+    return round(min(max(12 * (pairs / 5_000) ** -0.2, 4), 12))

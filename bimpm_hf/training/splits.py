@@ -1,0 +1,62 @@
+"""The rows to train on, and the rows to choose the best epoch with."""
+
+import logging
+from typing import Any
+
+import numpy as np
+from datasets import Dataset, DatasetDict
+
+from ..errors import InputError
+
+logger = logging.getLogger(__name__)
+
+HELD_OUT_SHARE = 0.1
+MOST_HELD_OUT = 10_000
+
+
+def column(pairs: Dataset, name: str) -> list[Any]:
+    return pairs.select_columns(name)[:][name]
+
+
+def pairs_of(pairs: Dataset) -> list[tuple[str, str]]:
+    return list(zip(column(pairs, "text"), column(pairs, "text_pair"), strict=True))
+
+
+def training_split(data: DatasetDict, labelled: bool = True) -> Dataset:
+    """The split to train on, which must have something to learn."""
+    if "train" not in data:
+        raise InputError(f"Expected a split named train, but found {', '.join(data)}; name its file instead.")
+    pairs = data["train"]
+    if "label" not in pairs.features:
+        if labelled:
+            raise InputError("The training data has no labels; name their column with --columns, or give a --teacher.")
+    elif len(distinct := set(column(pairs, "label"))) < 2:
+        names = getattr(pairs.features["label"], "names", None)
+        found = ", ".join(str(names[label] if names else label) for label in distinct) or "none"
+        raise InputError(f"Training needs two classes or more, but the labels have only one class: {found}; add others.")
+    return pairs
+
+
+def with_validation(train: Dataset, validation: Dataset | None, seed: int) -> tuple[Dataset, Dataset]:
+    """Hold rows out of `train` if there is no labelled `validation`.
+
+    A question's candidates stay together, as do repeats of a pair. Each class gives its share.
+    """
+    if validation is not None and len(validation) and ("label" in validation.features or "label" not in train.features):
+        return train, validation
+    keys = column(train, "group") if "group" in train.features else [frozenset(pair) for pair in pairs_of(train)]
+    numbers: dict[Any, int] = {}
+    units = np.array([numbers.setdefault(key, len(numbers)) for key in keys])
+    kinds = np.zeros(len(numbers), dtype=int)
+    if hasattr(train.features.get("label"), "names"):
+        np.maximum.at(kinds, units, column(train, "label"))
+
+    random, share = np.random.default_rng(seed), min(HELD_OUT_SHARE, MOST_HELD_OUT / len(train))
+    held = np.zeros(len(numbers), dtype=bool)
+    for kind in np.unique(kinds):
+        members = random.permutation(np.flatnonzero(kinds == kind))
+        held[members[: min(int(np.ceil(share * len(members))), len(members) - 1)]] = True
+    if not held.any():
+        raise InputError(f"Found {len(train)} rows, too few to hold some out for validation; add more, or more questions.")
+    logger.info("Holding out %s of %s rows for validation.", f"{held[units].sum():,}", f"{len(train):,}")
+    return train.select(np.flatnonzero(~held[units])), train.select(np.flatnonzero(held[units]))
