@@ -3,6 +3,7 @@
 import logging
 import warnings
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -29,7 +30,6 @@ def export(model: str | Path, output: str | Path, int8: bool = False) -> float:
     """Write a folder that runs on `onnxruntime` and `tokenizers` alone. Returns its typical logit error."""
     try:
         import onnxscript  # noqa: F401
-        from onnxruntime.quantization import quantize_dynamic
     except ImportError as error:
         raise InputError(ONNX_EXTRA) from error
     require_empty(Path(output))
@@ -44,19 +44,15 @@ def export(model: str | Path, output: str | Path, int8: bool = False) -> float:
         if (card := source / "README.md").is_file():  # the terms of the weights go with them
             (folder / card.name).write_bytes(card.read_bytes())
         example = tokenizer(["a b", "c d e f", "ggg"], ["h i j", "k", "l m"], padding=True, return_tensors="pt")
-        trace(loaded, example["input_ids"], folder / ONNX_FILE)
+        trace(loaded, example["input_ids"], folder / ONNX_FILE, int8)
         if int8:
-            # Without VNNI instructions, full-range weights overflow.
-            quantize_dynamic(folder / ONNX_FILE, folder / ONNX_FILE, op_types_to_quantize=["LSTM", "Gather"], reduce_range=True)
+            quantize(folder / ONNX_FILE)
         return check(original, Matcher(folder), sample_pairs(tokenizer), int8)
 
 
-def trace(model: PairForSequenceClassification, input_ids: Tensor, path: Path) -> None:
+def trace(model: PairForSequenceClassification, input_ids: Tensor, path: Path, int8: bool) -> None:
     with torch.no_grad(), warnings.catch_warnings(action="ignore"):
-        words = model.backbone.words
-        # The weights are final, so every known word's spelling can be read once and for all.
-        words.final = nn.Buffer(words.known_table(torch.arange(model.config.vocab_size))[0])
-        words.known_table = lambda ids: (take(words.final, ids), torch.arange(ids.shape[0]))
+        settle_known_words(model.backbone.words, int8)
         for parent in list(model.modules()):
             for name, child in parent.named_children():
                 if isinstance(child, LSTM):
@@ -72,6 +68,36 @@ def trace(model: PairForSequenceClassification, input_ids: Tensor, path: Path) -
             verbose=False,
         )
     program.save(path)
+
+
+def quantize(path: Path) -> None:
+    import onnx
+    from onnxruntime.quantization import quantize_dynamic
+
+    # The quantizer transposes a weight in place, once for each node that uses it, so each gets a copy.
+    model = onnx.load(path)
+    weights = {weight.name: weight for weight in model.graph.initializer}
+    for node in (node for node in model.graph.node if node.op_type == "LSTM"):
+        for index in (1, 2):
+            copy = model.graph.initializer.add()
+            copy.CopyFrom(weights[node.input[index]])
+            copy.name = node.input[index] = f"{node.name}.{index}"
+    # Without VNNI instructions, full-range weights overflow.
+    quantize_dynamic(model, path, op_types_to_quantize=["LSTM"], per_channel=True, reduce_range=True)
+
+
+def settle_known_words(words: Any, int8: bool) -> None:
+    """The weights are final, so each known word's spelling can be read once, into a plain table."""
+    table = words.known_table(torch.arange(words.config.vocab_size))[0]
+    scales = table.abs().amax(1, keepdim=True).clamp(min=1e-9) / 127
+    words.table = nn.Buffer((table / scales).round().to(torch.int8) if int8 else table)
+    words.scales = nn.Buffer(scales)
+
+    def known_table(ids: Tensor) -> tuple[Tensor, Tensor]:
+        rows = take(words.table, ids)
+        return rows.float() * take(words.scales, ids) if int8 else rows, torch.arange(ids.shape[0])
+
+    words.known_table = known_table
 
 
 class Logits(nn.Module):

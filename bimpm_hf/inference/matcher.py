@@ -15,11 +15,10 @@ from ..errors import InputError
 from ..loading import ONNX_FILE, find_model, load_config, load_model, pick_device
 from ..models.vocabulary import WORD_START
 from .engines import OnnxEngine, TorchEngine
-from .scoring import Scorer, activate
+from .scoring import CHUNK_CHARACTERS, Scorer, activate, work
 
 logger = logging.getLogger(__name__)
 
-KEPT_CHARACTERS = 1_000_000  # of candidates, whose encoding `rank` keeps for the next query
 
 
 class Matcher:
@@ -77,7 +76,7 @@ class Matcher:
             raise InputError(f"top_k must be 0 or more, but is {top_k}.")
         column, candidates = self.column(label), list(candidates)
         pairs = list(checked_pairs((query, candidate) for candidate in candidates))
-        if not candidates or sum(map(len, candidates)) > KEPT_CHARACTERS:
+        if not candidates or sum(map(work, candidates)) > CHUNK_CHARACTERS:
             logits = self.logits(pairs)
         else:
             with self._reporting():

@@ -12,8 +12,12 @@ from .engines import TorchEngine
 
 Row = TypeVar("Row", bound=Sequence[Any])
 
-CHUNK_CHARACTERS = 300_000
-CHARACTERS_A_ROW = 16  # what even an empty pair costs
+CHUNK_CHARACTERS = 1_000_000  # the more, the more often a word is met again
+
+
+def work(text: str) -> int:
+    """In characters of English. In other scripts a character can be a word, and no text is free."""
+    return len(text) * (1 if text.isascii() else 3) + 8
 
 
 def chunks(rows: Iterable[Row]) -> Iterator[list[Row]]:
@@ -22,7 +26,7 @@ def chunks(rows: Iterable[Row]) -> Iterator[list[Row]]:
     size = 0
     for row in rows:
         chunk.append(row)
-        size += len(row[0]) + len(row[1]) + CHARACTERS_A_ROW
+        size += work(row[0]) + work(row[1])
         if size >= CHUNK_CHARACTERS:
             yield chunk
             chunk, size = [], 0

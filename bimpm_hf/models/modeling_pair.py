@@ -15,8 +15,8 @@ from .dropout import Dropout
 from .ragged import Ragged, Spans, similar_lengths, take
 from .words import WORD_NORM, WordLayer, join_sentences
 
-GROUP_WORDS = 2048  # what a group of pairs needs then fits the CPU's cache
-GROUP_PADDING = 384  # one more group costs as much as this many words
+GROUP_WORDS = 4096  # bounds the memory of matching
+GROUP_PADDING = 256  # one more group costs as much as this many words
 
 
 @dataclass

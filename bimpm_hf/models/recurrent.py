@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from .ragged import Ragged, Spans, similar_lengths, take
 
 GROUP_WORDS = 4096  # enough sentences a step to fill the matrix products, even when they are long
-GROUP_PADDING = 384  # one more group costs as much as this many words
+GROUP_PADDING = 256  # one more group costs as much as this many words
 FEW_WORDS = 128  # up to here, setting up the library's kernel takes longer than the work
 
 
