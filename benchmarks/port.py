@@ -19,7 +19,12 @@ class BaseModel(nn.Module):
     def __init__(self, vocab_size: int) -> None:
         super().__init__()
         self.vocab_size = vocab_size
-        self._params = {"embedding_output_dim": 300, "hidden_size": 100, "num_perspective": 20, "dropout": 0.1}
+        self._params = {
+            "embedding_output_dim": 300,
+            "hidden_size": 100,
+            "num_perspective": 20,
+            "dropout": 0.1,
+        }
 
     def _make_default_embedding_layer(self) -> nn.Module:
         return nn.Embedding(self.vocab_size, 300).requires_grad_(False)
@@ -46,6 +51,8 @@ def port_batches(lengths: list[tuple[int, int]], size: int, vocab_size: int) -> 
     for start in range(0, len(lengths), strip):
         rows = torch.tensor(sorted(lengths[start : start + strip], key=lambda pair: pair[1])).clamp(min=1)
         for batch in rows.split(size):
-            left, right = (torch.randint(vocab_size, (len(batch), longest)) for longest in batch.amax(0).tolist())
+            left, right = (
+                torch.randint(vocab_size, (len(batch), longest)) for longest in batch.amax(0).tolist()
+            )
             batches.append({"text_left": left, "text_right": right})
     return batches

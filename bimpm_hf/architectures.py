@@ -2,12 +2,18 @@
 
 from transformers import AutoConfig, AutoModel, AutoModelForSequenceClassification, AutoTokenizer
 
+from .models.modeling_abcnn import ABCNNForSequenceClassification
 from .models.modeling_bimpm import BiMPMForSequenceClassification
+from .models.modeling_esim import ESIMForSequenceClassification
 from .models.modeling_pair import PairForSequenceClassification
+from .models.modeling_siagru import SiaGRUForSequenceClassification
 from .models.tokenization_bimpm import BiMPMTokenizer
 
 ARCHITECTURES: dict[str, type[PairForSequenceClassification]] = {
     "bimpm": BiMPMForSequenceClassification,
+    "esim": ESIMForSequenceClassification,
+    "abcnn": ABCNNForSequenceClassification,
+    "siagru": SiaGRUForSequenceClassification,
 }
 
 

@@ -33,24 +33,36 @@ def find_model(source: str | Path) -> Path:
     try:
         return Path(snapshot_download(source, allow_patterns=["*.json", "*.safetensors", ONNX_FILE]))
     except (OSError, HFValidationError) as error:
-        raise InputError(f"{missing}, and the Hub gave none ({type(error).__name__}); check the name.") from error
+        raise InputError(
+            f"{missing}, and the Hub gave none ({type(error).__name__}); check the name."
+        ) from error
+
+
+def is_starter(folder: Path) -> bool:
+    return folder.resolve() == Path(STARTER).resolve()
 
 
 def load_config(folder: Path) -> PairConfig:
     model_type = json.loads((folder / "config.json").read_bytes()).get("model_type")
     if model_type not in ARCHITECTURES:
-        raise InputError(f"Expected a model of type {' or '.join(ARCHITECTURES)}, but {folder} holds {model_type}.")
+        raise InputError(
+            f"Expected a model of type {' or '.join(ARCHITECTURES)}, but {folder} holds {model_type}."
+        )
     return ARCHITECTURES[model_type].config_class.from_pretrained(folder)
 
 
 def load_model(folder: Path) -> PairForSequenceClassification:
     config = load_config(folder)
     if (folder / ONNX_FILE).is_file() and not (folder / "model.safetensors").is_file():
-        raise InputError(f"{folder} is an export, which can only predict; give the model that it was made from.")
+        raise InputError(
+            f"{folder} is an export, which can only predict; give the model that it was made from."
+        )
     try:
         return ARCHITECTURES[config.model_type].from_pretrained(folder, config=config)
     except SafetensorError as error:
-        raise InputError(f"The weights in {folder} are cut off or damaged; copy or download them again.") from error
+        raise InputError(
+            f"The weights in {folder} are cut off or damaged; copy or download them again."
+        ) from error
 
 
 def pick_device(name: str | None) -> torch.device:
@@ -60,3 +72,8 @@ def pick_device(name: str | None) -> torch.device:
     if name is not None and str(name).partition(":")[0] not in available:
         raise InputError(f"The device {name} is not available; choose {' or '.join(available)}.")
     return torch.device(name or available[-1])
+
+
+def public_name(source: str | Path) -> str:
+    """What a model card may say of a model: its Hub id, or only its folder's name."""
+    return Path(source).resolve().name if Path(source).expanduser().exists() else str(source)

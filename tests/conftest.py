@@ -1,6 +1,17 @@
+import os
 from pathlib import Path
 
 import pytest
+import torch
+from helpers import PAIRS_FILE, TINY, write_vectors
+from hypothesis import settings
+
+import bimpm_hf
+
+os.environ["OMP_NUM_THREADS"] = "1"  # for subprocesses too: the tests themselves run in parallel
+torch.set_num_threads(1)
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session")
@@ -8,4 +19,25 @@ def shared_data():
     folder = Path(__file__).parents[2] / "shared" / "data"
     if not folder.is_dir():
         pytest.skip("needs the benchmark data beside the checkout")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def vectors(tmp_path_factory):
+    return write_vectors(tmp_path_factory.mktemp("vectors") / "vectors.txt")
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory, vectors):
+    """A small two-class model with every part switched on."""
+    folder = tmp_path_factory.mktemp("trained") / "model"
+    bimpm_hf.train(PAIRS_FILE, folder, vectors=vectors, epochs=4, config=TINY | {"char_hidden_size": 6})
+    return folder
+
+
+@pytest.fixture(scope="session")
+def ranker(tmp_path_factory, vectors):
+    """A small model with one output."""
+    folder = tmp_path_factory.mktemp("ranker") / "model"
+    bimpm_hf.train(PAIRS_FILE, folder, vectors=vectors, epochs=2, config=TINY, task="ranking")
     return folder

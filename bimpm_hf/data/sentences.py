@@ -28,7 +28,9 @@ class Sentences:
         try:
             encoding = tokenizer.encode(distinct, is_pretokenized=True, add_special_tokens=False)
         except TypeError as error:
-            raise InputError("A text holds a lone surrogate, which is no character; mend its encoding.") from error
+            raise InputError(
+                "A text holds a lone surrogate, which is no character; mend its encoding."
+            ) from error
 
         # SEP joins the table as one more piece, which follows each text.
         table = np.array([*encoding.ids, SEP])
@@ -42,7 +44,9 @@ class Sentences:
 
     @cached_property
     def word_counts(self) -> np.ndarray:
-        return np.add.reduceat((self.ids >= FIRST_WORD) | (self.ids == WORD_START), self.starts, dtype=np.int64)
+        return np.add.reduceat(
+            (self.ids >= FIRST_WORD) | (self.ids == WORD_START), self.starts, dtype=np.int64
+        )
 
     def select(self, which: np.ndarray) -> np.ndarray:
         """The ids of these sentences, end to end."""

@@ -42,7 +42,7 @@ def load_vectors(
     """
     if max_words is not None and max_words < 0:
         raise InputError(f"Expected max_words to be 0 or more, or None for all words, but got {max_words}.")
-    name, entries, encoder = _open_source(source)
+    name, entries, encoder = open_source(source)
     needed = set(needed)
     listed = _select(entries, max_words, needed, normalize)
     composed = encoder.compose(sorted(needed - listed.keys())) if encoder else {}
@@ -59,7 +59,7 @@ def load_vectors(
     return WordVectors(words, vectors, name, set(composed))
 
 
-def _open_source(source: str | Path) -> tuple[str, Iterable[Entry], EncoderTable | None]:
+def open_source(source: str | Path) -> tuple[str, Iterable[Entry], EncoderTable | None]:
     """The source's public name, its entries, and its table of pieces if it is an encoder."""
     path = Path(source).expanduser()
     if source and path.is_dir():

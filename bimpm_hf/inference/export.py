@@ -34,7 +34,16 @@ def export(model: str | Path, output: str | Path, int8: bool = False) -> float:
         raise InputError(ONNX_EXTRA) from error
     require_empty(Path(output))
     source = find_model(model)
-    original, loaded, tokenizer = Matcher(source, "cpu"), load_model(source), BiMPMTokenizer.from_pretrained(source)
+    original, loaded, tokenizer = (
+        Matcher(source, "cpu"),
+        load_model(source),
+        BiMPMTokenizer.from_pretrained(source),
+    )
+
+    if loaded.config.model_type not in ("bimpm", "esim"):
+        raise InputError(
+            f"Only bimpm and esim models can be exported, and this is {loaded.config.model_type}."
+        )
 
     with staged(Path(output)) as folder:
         loaded.config.save_pretrained(folder)
@@ -43,7 +52,9 @@ def export(model: str | Path, output: str | Path, int8: bool = False) -> float:
             code.unlink()
         if (card := source / "README.md").is_file():  # the terms of the weights go with them
             (folder / card.name).write_bytes(card.read_bytes())
-        example = tokenizer(["a b", "c d e f", "ggg"], ["h i j", "k", "l m"], padding=True, return_tensors="pt")
+        example = tokenizer(
+            ["a b", "c d e f", "ggg"], ["h i j", "k", "l m"], padding=True, return_tensors="pt"
+        )
         trace(loaded, example["input_ids"], folder / ONNX_FILE, int8)
         if int8:
             quantize(folder / ONNX_FILE)
@@ -122,7 +133,10 @@ class OnnxLSTM(nn.Module):
             return torch.cat([gates[index] for index in (0, 3, 1, 2)], dim=1)  # ONNX's order is i, o, f, c
 
         self.count, self.size = len(lstm.directions), lstm.hidden_size
-        self.input_weights, self.recurrent_weights = nn.Buffer(stacked("weight_ih_l0")), nn.Buffer(stacked("weight_hh_l0"))
+        self.input_weights, self.recurrent_weights = (
+            nn.Buffer(stacked("weight_ih_l0")),
+            nn.Buffer(stacked("weight_hh_l0")),
+        )
         self.biases = nn.Buffer(torch.cat([stacked("bias_ih_l0"), stacked("bias_hh_l0")], dim=1))
 
     def forward(self, inputs: Ragged) -> Ragged:
@@ -132,7 +146,9 @@ class OnnxLSTM(nn.Module):
         rows = []
         for spans in parts:
             states = self.run(take(inputs.table, take(inputs.rows, spans.positions.T)), spans.lengths)
-            places = torch.arange(states[..., 0].numel()).view_as(states[..., 0]) + sum(t.shape[0] for t in tables)
+            places = torch.arange(states[..., 0].numel()).view_as(states[..., 0]) + sum(
+                t.shape[0] for t in tables
+            )
             rows.append(take(places.permute(2, 0, 1).flatten(0, 1), where_true(spans.mask)))
             tables.append(states.flatten(0, 2))
         return Ragged(torch.cat(tables), torch.cat(rows), inputs.spans)
@@ -150,7 +166,10 @@ class OnnxLSTM(nn.Module):
 def sample_pairs(tokenizer: BiMPMTokenizer) -> list[tuple[str, str]]:
     """Random sentences of the model's own words, and the odd ones."""
     known = tokenizer.convert_ids_to_tokens(list(range(FIRST_WORD, min(len(tokenizer), FIRST_WORD + 5000))))
-    words, random = [*(word.removeprefix(MARKER) for word in known), "zzyzxq", "ключ"], np.random.default_rng(0)
+    words, random = (
+        [*(word.removeprefix(MARKER) for word in known), "zzyzxq", "ключ"],
+        np.random.default_rng(0),
+    )
     texts = [" ".join(random.choice(words, random.integers(1, 40))) for _ in range(400)]
     return [*zip(texts[::2], texts[1::2], strict=True), ("", ""), ("zzyzxq", ""), (texts[0], texts[0])]
 
@@ -158,11 +177,15 @@ def sample_pairs(tokenizer: BiMPMTokenizer) -> list[tuple[str, str]]:
 def check(original: Matcher, exported: Matcher, pairs: list[tuple[str, str]], int8: bool) -> float:
     expected = original.logits(pairs)
     alone = [exported.logits([pair]) for pair in pairs[-20:]]
-    errors = np.abs(np.concatenate([exported.logits(pairs), *alone]) - np.concatenate([expected, expected[-20:]]))
+    errors = np.abs(
+        np.concatenate([exported.logits(pairs), *alone]) - np.concatenate([expected, expected[-20:]])
+    )
     # A near-tie in max-attentive matching can fall either way, so a few pairs may be further off.
     typical = float(np.quantile(errors, 0.9))
     allowed = (INT8_TOLERANCE if int8 else FLOAT_TOLERANCE) * max(float(np.abs(expected).max()), 1)
     if not typical <= allowed:
         advice = "export without --int8" if int8 else "please report this"
-        raise InputError(f"The export's logits are off by {typical:.2g}, where {allowed:.2g} is allowed; {advice}.")
+        raise InputError(
+            f"The export's logits are off by {typical:.2g}, where {allowed:.2g} is allowed; {advice}."
+        )
     return typical

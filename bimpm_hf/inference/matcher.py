@@ -1,8 +1,6 @@
 """`Matcher`: a saved model, ready to score text."""
 
-import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -10,15 +8,11 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from ..data.labels import match_labels
-from ..data.sentences import Sentences
 from ..errors import InputError
 from ..loading import ONNX_FILE, find_model, load_config, load_model, pick_device
-from ..models.vocabulary import WORD_START
 from .engines import OnnxEngine, TorchEngine
-from .scoring import CHUNK_CHARACTERS, Scorer, activate, work
-
-logger = logging.getLogger(__name__)
-
+from .explanation import Explanation, explain
+from .scoring import CHUNK_CHARACTERS, Row, Scorer, activate, chunks, work
 
 
 class Matcher:
@@ -58,8 +52,15 @@ class Matcher:
 
     def logits(self, pairs: Iterable[Sequence[str] | Mapping[str, Any]]) -> np.ndarray:
         """The model's raw outputs: (pairs, outputs)."""
-        with self._reporting():
-            return self._scorer.logits(checked_pairs(pairs))
+        logits = self._scorer.logits(checked_pairs(pairs))
+        self._scorer.report()
+        return logits
+
+    def stream(self, rows: Iterable[Row]) -> Iterator[tuple[list[Row], np.ndarray]]:
+        """Runs of `rows`, which start with their two texts, each with its scores. Memory stays flat."""
+        for chunk in chunks(rows):
+            yield chunk, activate(self._scorer.logits(chunk), self.config)
+        self._scorer.report()
 
     def rank(
         self,
@@ -79,14 +80,22 @@ class Matcher:
         if not candidates or sum(map(work, candidates)) > CHUNK_CHARACTERS:
             logits = self.logits(pairs)
         else:
-            with self._reporting():
-                logits = self._against_kept(query, candidates)
+            logits = self._against_kept(query, candidates)
+            self._scorer.report()
         scores = activate(logits, self.config).reshape(logits.shape)[:, column]
         return [
             {"corpus_id": index, "score": float(scores[index])}
             | ({"text": candidates[index]} if return_documents else {})
             for index in np.argsort(-scores, kind="stable")[:top_k].tolist()
         ]
+
+    def explain(self, text: str, text_pair: str, label: str | None = None) -> Explanation:
+        """Why the pair got its score for `label`: by default the positive class of two, else the likeliest."""
+        if not isinstance(self._scorer.engine, TorchEngine):
+            raise InputError("An export gives only scores; explain with the model that it was made from.")
+        scores = self.predict([(text, text_pair)])
+        column = int(scores.argmax()) if label is None and len(self.labels) > 2 else self.column(label)
+        return explain(self._scorer.engine.model, self._scorer.tokenizer, text, text_pair, column)
 
     def column(self, label: str | None) -> int:
         """The output that is `label`; without one, the only output or the positive class of two."""
@@ -102,14 +111,9 @@ class Matcher:
             sentences, places = self._scorer.read(candidates)
             kept = self._kept = candidates, engine.encode(sentences), places
         _, encoded, places = kept
-        return engine.logits(engine.encode(self._scorer.read([query])[0]), np.zeros_like(places), encoded, places)
-
-    @contextmanager
-    def _reporting(self) -> Iterator[None]:
-        before = self._scorer.truncated
-        yield
-        if count := self._scorer.truncated - before:
-            logger.warning("Cut %s sentences to their first %d words.", f"{count:,}", self.config.max_sentence_length)
+        return engine.logits(
+            engine.encode(self._scorer.read([query])[0]), np.zeros_like(places), encoded, places
+        )
 
 
 def checked_pairs(pairs: Any) -> Iterator[tuple[str, str]]:

@@ -1,5 +1,7 @@
 """From strings to logits, a chunk at a time, so that memory does not grow with the input."""
 
+import logging
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
@@ -8,7 +10,10 @@ from tokenizers import Tokenizer
 
 from ..data.sentences import Sentences, number
 from ..models.configuration_pair import PairConfig
+from ..models.vocabulary import WORD_START
 from .engines import TorchEngine
+
+logger = logging.getLogger(__name__)
 
 Row = TypeVar("Row", bound=Sequence[Any])
 
@@ -35,11 +40,12 @@ def chunks(rows: Iterable[Row]) -> Iterator[list[Row]]:
 
 
 class Scorer:
-    """Counts in `truncated` the sentences that were longer than the model reads."""
+    """Its `tally` counts the sentences that were `truncated`, and the `words` read and `unknown`."""
 
     def __init__(self, engine: Any, tokenizer: Tokenizer, config: PairConfig) -> None:
         self.engine, self.tokenizer, self.config = engine, tokenizer, config
-        self.truncated = 0
+        self.tally = Counter[str]()
+        self.warned = False
 
     @classmethod
     def of(cls, model: Any, tokenizer: Any) -> "Scorer":
@@ -52,8 +58,26 @@ class Scorer:
         """The distinct texts as ids, and each text's place among them."""
         distinct, places = number(texts)
         sentences = Sentences.encode(self.tokenizer, distinct)
-        self.truncated += int((sentences.word_counts[places] > self.config.max_sentence_length).sum())
+        self.tally.update(
+            truncated=int((sentences.word_counts[places] > self.config.max_sentence_length).sum()),
+            words=int(sentences.word_counts.sum()),
+            unknown=np.count_nonzero(sentences.ids == WORD_START),
+        )
         return sentences, places
+
+    def report(self, coverage: bool = True) -> None:
+        """Say what the user should know about the text read since the last report."""
+        tally, self.tally = self.tally, Counter()
+        if tally["truncated"]:
+            limit = self.config.max_sentence_length
+            logger.warning("Cut %s sentences to their first %d words.", f"{tally['truncated']:,}", limit)
+        if coverage and tally["unknown"] > max(tally["words"] / 2, 2) and not self.warned:
+            self.warned = True
+            logger.warning(
+                "The model's vocabulary does not cover this text (%.0f%% of its words are unknown), so its scores "
+                "say little; train a model from scratch on text like it.",
+                100 * tally["unknown"] / tally["words"],
+            )
 
     def logits(self, pairs: Iterable[Sequence[Any]]) -> np.ndarray:
         """(pairs, outputs)"""

@@ -21,6 +21,7 @@ class BiMPMConfig(PairConfig):
         aggregation_size: Units of the aggregation LSTM, in each direction.
         aggregation: Whether a sentence is summed up by that LSTM's `last` states or their `max` over words.
         word_features: Also give that LSTM each word's exact match, highest cosine and mean cosine.
+        aggregate_context: Also give it each word's context states, so that it knows what was matched.
     """
 
     model_type = "bimpm"
@@ -36,6 +37,7 @@ class BiMPMConfig(PairConfig):
     aggregation_size: int = 100
     aggregation: Literal["last", "max"] = "last"
     word_features: bool = False
+    aggregate_context: bool = False
 
     @property
     def strategies(self) -> list[str]:
@@ -47,4 +49,6 @@ class BiMPMConfig(PairConfig):
         if not (self.match_first or self.match_second):
             raise ValueError("match_first and match_second are both off; switch on at least one.")
         if self.symmetric and not (self.match_first and self.match_second):
-            raise ValueError("symmetric needs both matching directions; switch on match_first and match_second.")
+            raise ValueError(
+                "symmetric needs both matching directions; switch on match_first and match_second."
+            )

@@ -83,4 +83,6 @@ class PairConfig(PreTrainedConfig):
         if not 0 <= self.dropout < 1:
             raise ValueError(f"dropout must be at least 0 and below 1, but is {self.dropout}.")
         if self.num_learned_words > self.vocab_size - FIRST_WORD:
-            raise ValueError(f"num_learned_words must be at most {self.vocab_size - FIRST_WORD}, all the words.")
+            raise ValueError(
+                f"num_learned_words must be at most {self.vocab_size - FIRST_WORD}, all the words."
+            )

@@ -28,14 +28,18 @@ class Sentence(NamedTuple):
 
 def full(p: Sentence, q: Sentence, w: Tensor, alpha: Tensor) -> Tensor:
     """Each word against the other sentence's final state."""
-    final, inverse_norms = (torch.cat([part[:1, :, -1:], part[1:, :, :1]]) for part in (q.states, q.inverse_norms))
+    final, inverse_norms = (
+        torch.cat([part[:1, :, -1:], part[1:, :, :1]]) for part in (q.states, q.inverse_norms)
+    )
     return weigh(p.states * final, w) * p.inverse_norms * inverse_norms
 
 
 def max_pooling(p: Sentence, q: Sentence, w: Tensor) -> tuple[Tensor, Tensor]:
     """Each word against every word of the other, keeping each perspective's maximum. Serves both sentences."""
     weighted = p.states[:, :, :, None] * w[:, None, None]  # (2, batch, p's words, perspectives, hidden)
-    dots = (q.states @ weighted.flatten(2, 3).mT).unflatten(3, (-1, w.shape[1]))  # (2, batch, q's, p's, perspectives)
+    dots = (q.states @ weighted.flatten(2, 3).mT).unflatten(
+        3, (-1, w.shape[1])
+    )  # (2, batch, q's, p's, perspectives)
     scores = dots * p.inverse_norms[:, :, None] * q.inverse_norms[:, :, :, None]
     return scores.amax(2), scores.amax(3)
 
@@ -93,14 +97,19 @@ class Matching(nn.Module):
         self.num_perspectives = config.num_perspectives
         self.output_size = 2 * len(config.strategies) * config.num_perspectives
         shape = (2, config.num_perspectives, config.hidden_size)
-        self.weights = nn.ParameterDict([(name, nn.Parameter(torch.empty(shape))) for name in config.strategies])
+        self.weights = nn.ParameterDict(
+            [(name, nn.Parameter(torch.empty(shape))) for name in config.strategies]
+        )
 
     def forward(self, first: Tensor, second: Tensor, first_mask: Tensor, second_mask: Tensor) -> list[Tensor]:
         """From states (batch, words, 2 * hidden) to matching vectors (batch, words, output_size), for both."""
         squared = [precise(weights).square() for weights in self.weights.values()]
         # One product gives every strategy's norms, and through a row of ones the plain norm.
         stacked = torch.cat([*squared, torch.ones_like(squared[0][:, :1])], dim=1)
-        (*ps, plain_p), (*qs, plain_q) = self.views(first, first_mask, stacked), self.views(second, second_mask, stacked)
+        (*ps, plain_p), (*qs, plain_q) = (
+            self.views(first, first_mask, stacked),
+            self.views(second, second_mask, stacked),
+        )
         alpha = (plain_p.states @ plain_q.states.mT) * plain_p.inverse_norms * plain_q.inverse_norms.mT
 
         found = []

@@ -6,7 +6,7 @@ from torch import Tensor
 from .configuration_bimpm import BiMPMConfig
 from .matching import Matching, plain_cosines, precise
 from .modeling_pair import PairForSequenceClassification, PairModel, Side
-from .ragged import Ragged
+from .ragged import Ragged, Spans
 from .recurrent import LSTM, last_states
 
 SAME_WORD = 0.9999  # the cosine above which two word vectors are one word's
@@ -21,22 +21,23 @@ class BiMPMModel(PairModel):
         super().__init__(config)
         self.context = LSTM(self.words.output_size, config.hidden_size)
         self.matching = Matching(config)
-        self.aggregation = LSTM(self.matching.output_size + 3 * config.word_features, config.aggregation_size)
+        extra_size = 3 * config.word_features + 2 * config.hidden_size * config.aggregate_context
+        self.aggregation = LSTM(self.matching.output_size + extra_size, config.aggregation_size)
         self.output_size = 2 * config.aggregation_size * (config.match_first + config.match_second)
         self.post_init()
 
-    def contextualize(self, words: Ragged) -> Ragged:
-        return self.context(words)
-
     def compare(self, p: Side, q: Side) -> Tensor:
         with torch.autocast(p.states.device.type, enabled=False):
-            matched = [self.dropout(side) for side in self.matching(p.states, q.states, p.spans.mask, q.spans.mask)]
+            matched = self.matching(p.states, q.states, p.spans.mask, q.spans.mask)
+            inputs = [[self.dropout(side) for side in matched]]
             if self.config.word_features:
                 cosines = plain_cosines(*(precise(side.words.padded(side.spans)) for side in (p, q)))
-                features = word_features(cosines, q.spans.mask), word_features(cosines.mT, p.spans.mask)
-                matched = [torch.cat(parts, dim=2) for parts in zip(matched, features, strict=True)]
+                inputs.append([word_features(cosines, q.spans), word_features(cosines.mT, p.spans)])
+        if self.config.aggregate_context:
+            inputs.append([p.states, q.states])
 
-        sentences = Ragged.from_padded(matched, [p.spans, q.spans])
+        joined = [torch.cat(parts, dim=2) for parts in zip(*inputs, strict=True)]
+        sentences = Ragged.from_padded(joined, [p.spans, q.spans])
         states = self.aggregation(sentences)
         wanted = self.config.match_first, self.config.match_second
         halves = [spans for spans, keep in zip(sentences.spans.halves(), wanted, strict=True) if keep]
@@ -45,12 +46,10 @@ class BiMPMModel(PairModel):
         return torch.cat([last_states(states, spans) for spans in halves], dim=1)
 
 
-def word_features(cosines: Tensor, other_mask: Tensor) -> Tensor:
+def word_features(cosines: Tensor, other: Spans) -> Tensor:
     """Each word's exact match, highest cosine and mean cosine with the other sentence's words."""
     highest = cosines.amax(2)
-    present = other_mask[:, None].to(cosines.dtype)
-    mean = (cosines * present).sum(2) / present.sum(2)
-    return torch.stack([(highest > SAME_WORD).to(cosines.dtype), highest, mean], dim=2)
+    return torch.stack([(highest > SAME_WORD).to(cosines.dtype), highest, other.mean(cosines.mT)], dim=2)
 
 
 class BiMPMForSequenceClassification(PairForSequenceClassification):

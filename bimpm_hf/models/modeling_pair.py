@@ -61,7 +61,7 @@ class PairPreTrainedModel(PreTrainedModel):
 
     @torch.no_grad()
     def _init_weights(self, module: nn.Module) -> None:
-        if isinstance(module, nn.Linear | nn.Conv1d):
+        if isinstance(module, nn.Linear):
             init.xavier_uniform_(module.weight)
             if module.bias is not None:
                 init.zeros_(module.bias)
@@ -76,7 +76,9 @@ class PairPreTrainedModel(PreTrainedModel):
                 init.normal_(weight, std=(2 / weight.shape[-1]) ** 0.5)
         elif isinstance(module, nn.Embedding):
             is_offsets = module.padding_idx is not None
-            init.normal_(module.weight, std=0 if is_offsets else min(WORD_NORM / module.embedding_dim**0.5, 0.5))
+            init.normal_(
+                module.weight, std=0 if is_offsets else min(WORD_NORM / module.embedding_dim**0.5, 0.5)
+            )
         elif isinstance(module, WordLayer) and self.config.char_hidden_size:
             init.zeros_(module.spellings)
 
@@ -108,7 +110,9 @@ class PairPreTrainedModel(PreTrainedModel):
             pretrained_model_name_or_path, *args, output_loading_info=True, **kwargs
         )
         had_head = any(name.endswith("Classification") for name in model.config.architectures or [])
-        if missing := sorted(key for key in report["missing_keys"] if had_head or not key.startswith("head.")):
+        if missing := sorted(
+            key for key in report["missing_keys"] if had_head or not key.startswith("head.")
+        ):
             raise ValueError(
                 f"The checkpoint {pretrained_model_name_or_path} lacks {len(missing)} of the weights that its "
                 f"config needs, such as {missing[0]}; copy or download it again."
@@ -129,19 +133,16 @@ class PairPreTrainedModel(PreTrainedModel):
 
 
 class PairModel(PairPreTrainedModel):
-    """A backbone. An architecture says how to put words in `context` and how to `compare` two sentences."""
+    """A backbone. An architecture has a `context` layer, which sees one sentence, and can `compare` two."""
 
     _auto_class = "AutoModel"
+    context: nn.Module
     output_size: int
 
     def __init__(self, config: PairConfig) -> None:
         super().__init__(config)
         self.words = WordLayer(config)
         self.dropout = Dropout(config.dropout)
-
-    def contextualize(self, words: Ragged) -> Ragged:
-        """Each word's state, from its own sentence alone."""
-        raise NotImplementedError
 
     def compare(self, p: Side, q: Side) -> Tensor:
         """(batch, output_size): a vector for each sentence, joined."""
@@ -150,11 +151,15 @@ class PairModel(PairPreTrainedModel):
     def encode(self, ids: Tensor) -> Encoded:
         """Encode a run of ids in which `SEP` ends each sentence."""
         words = self.words(ids)
-        return Encoded(words, self.drop(self.contextualize(self.drop(words))))
+        return Encoded(words, self.drop(self.context(self.drop(words))))
 
     def drop(self, sentences: Ragged) -> Ragged:
         """Each occurrence of a word gets its own dropout."""
-        return Ragged.from_words(self.dropout(sentences.words()), sentences.spans) if self.training else sentences
+        return (
+            Ragged.from_words(self.dropout(sentences.words()), sentences.spans)
+            if self.training
+            else sentences
+        )
 
     def compare_all(self, first: Encoded, p: Spans, second: Encoded, q: Spans) -> Tensor:
         """`compare` the sentences at `p` and `q`, in groups of similar length."""
@@ -178,11 +183,24 @@ class PairModel(PairPreTrainedModel):
         p, q = encoded.words.spans.halves()
         states = (encoded.states.padded(spans) * spans.mask[..., None] for spans in (p, q))
         details: dict[str, Any] = {}
-        if output_attentions or output_hidden_states or self.config.output_attentions or self.config.output_hidden_states:
+        if (
+            output_attentions
+            or output_hidden_states
+            or self.config.output_attentions
+            or self.config.output_hidden_states
+        ):
             details["hidden_states"] = tuple(states)
-            first, second = (nn.functional.normalize(side.float(), dim=2) for side in details["hidden_states"])
+            first, second = (
+                nn.functional.normalize(side.float(), dim=2) for side in details["hidden_states"]
+            )
             details["attentions"] = (first @ second.mT,)
         return PairModelOutput(pooler_output=self.compare_all(encoded, p, encoded, q), **details)
+
+
+def contrast(first: Tensor, second: Tensor) -> Tensor:
+    """Join two sentence vectors that have not met, each with what a small head could not work out."""
+    shared = [(first - second).abs(), first * second]
+    return torch.cat([first, *shared, second, *shared], dim=1)
 
 
 class Head(nn.Module):
@@ -227,7 +245,12 @@ class PairForSequenceClassification(PairPreTrainedModel):
     ) -> SequenceClassifierOutput:
         """`group` is unused: naming it lets `Trainer` carry question ids to the metrics."""
         outputs = self.backbone(
-            input_ids, attention_mask, token_type_ids, output_hidden_states, output_attentions, return_dict=True
+            input_ids,
+            attention_mask,
+            token_type_ids,
+            output_hidden_states,
+            output_attentions,
+            return_dict=True,
         )
         logits = self.head(outputs.pooler_output)
         return SequenceClassifierOutput(
@@ -245,4 +268,6 @@ def label_loss(logits: Tensor, labels: Tensor, problem_type: str | None) -> Tens
         return nn.functional.mse_loss(logits, labels.to(logits).view_as(logits))
     if problem_type == "multi_label_classification" or (problem_type is None and labels.is_floating_point()):
         return nn.functional.binary_cross_entropy_with_logits(logits, labels.to(logits).view_as(logits))
-    return nn.functional.cross_entropy(logits, labels if labels.shape == logits.shape else labels.flatten().long())
+    return nn.functional.cross_entropy(
+        logits, labels if labels.shape == logits.shape else labels.flatten().long()
+    )

@@ -39,6 +39,10 @@ class Spans:
         starts, lengths = self.starts.view(2, -1), self.lengths.view(2, -1)
         return Spans(starts[0], lengths[0]), Spans(starts[1], lengths[1])
 
+    def mean(self, padded: Tensor) -> Tensor:
+        """Of (sentences, longest, width) over each sentence's words."""
+        return (padded * self.mask[..., None]).sum(1) / self.lengths[:, None]
+
     @cached_property
     def ends(self) -> Tensor:
         """(sentences,): the position of each last word."""

@@ -11,21 +11,26 @@ FEW_WORDS = 128  # up to here, setting up the library's kernel takes longer than
 
 
 class LSTM(nn.Module):
+    cell: type[nn.LSTM | nn.GRU] = nn.LSTM
+
     def __init__(self, input_size: int, hidden_size: int, bidirectional: bool = True) -> None:
         super().__init__()
         self.hidden_size = hidden_size
-        self.directions = nn.ModuleList(nn.LSTM(input_size, hidden_size) for _ in range(1 + bidirectional))
+        self.directions = nn.ModuleList(self.cell(input_size, hidden_size) for _ in range(1 + bidirectional))
 
     def forward(self, inputs: Ragged) -> Ragged:
         """Each word's states, one for each direction."""
         table, words = inputs.table.to(self.directions[0].weight_ih_l0.dtype), len(inputs.rows)
-        groups = [inputs.spans[members] for members in similar_lengths([inputs.spans], GROUP_WORDS, GROUP_PADDING)]
+        groups = [
+            inputs.spans[members] for members in similar_lengths([inputs.spans], GROUP_WORDS, GROUP_PADDING)
+        ]
         orders = [reading_order(group)[:, : len(self.directions)] for group in groups]
         batches = [take(inputs.rows, order) for order in orders]  # (steps, directions, sentences) each
 
         # Stepping by hand projects each distinct input once, but has no backward pass.
         pays_off = words <= FEW_WORDS or words >= 2 * len(table)
-        run = self.step if pays_off and table.is_cpu and not torch.is_grad_enabled() else self.call_library
+        can_step = self.cell is nn.LSTM and table.is_cpu and not torch.is_grad_enabled()
+        run = self.step if can_step and pays_off else self.call_library
         with torch.autocast("cpu", enabled=False):  # oneDNN's LSTM crashes under it on AVX2
             states = run(table, batches)
 
@@ -37,7 +42,9 @@ class LSTM(nn.Module):
                 for order, group in zip(orders, groups, strict=True)
             ]
         )
-        rows = slots.new_empty(words + 1, len(directions)).put_(slots, torch.arange(len(slots), device=table.device))
+        rows = slots.new_empty(words + 1, len(directions)).put_(
+            slots, torch.arange(len(slots), device=table.device)
+        )
         return Ragged(states, rows[:-1], inputs.spans)
 
     def call_library(self, table: Tensor, batches: list[Tensor]) -> Tensor:
@@ -46,7 +53,9 @@ class LSTM(nn.Module):
             # oneDNN compiles a kernel for each new shape, so keep to a few.
             count = rows.shape[2]
             rows = nn.functional.pad(rows, (0, -count % 8))
-            both = [lstm(take(table, rows[:, index]))[0][:, :count] for index, lstm in enumerate(self.directions)]
+            both = [
+                lstm(take(table, rows[:, index]))[0][:, :count] for index, lstm in enumerate(self.directions)
+            ]
             states.append(torch.stack(both, dim=1).flatten(0, 2))
         return torch.cat(states) if len(states) > 1 else states[0]
 

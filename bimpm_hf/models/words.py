@@ -22,7 +22,9 @@ def join_sentences(input_ids: Tensor, attention_mask: Tensor | None, token_type_
     second = separator.long().cumsum(1) > 0
     if token_type_ids is not None:
         second = second | (token_type_ids != 0)
-    sentences = torch.cat([input_ids.where(~(separator | second), PAD), input_ids.where(second & ~separator, PAD)])
+    sentences = torch.cat(
+        [input_ids.where(~(separator | second), PAD), input_ids.where(second & ~separator, PAD)]
+    )
     ids = nn.functional.pad(sentences, (0, 1), value=SEP).flatten()
     return take(ids, where_true(ids != PAD))
 
@@ -44,7 +46,9 @@ def spelling_vectors(byte_values: Tensor, places: Tensor, owners: Tensor, count:
 
 def unknown_vectors(words: Sequence[str], size: int) -> Tensor:
     """What the word layer makes of these words while they are outside its vocabulary."""
-    letters = [(byte, place, owner) for owner, word in enumerate(words) for place, byte in enumerate(word.encode())]
+    letters = [
+        (byte, place, owner) for owner, word in enumerate(words) for place, byte in enumerate(word.encode())
+    ]
     byte_values, places, owners = torch.tensor(letters, dtype=torch.long).view(-1, 3).T
     return spelling_vectors(byte_values, places, owners, len(words), size)
 
@@ -60,7 +64,9 @@ class WordLayer(nn.Module):
         if config.num_learned_words:
             self.offsets = nn.Embedding(config.num_learned_words + 1, config.word_size, padding_idx=0)
         if config.char_hidden_size:
-            self.spellings = nn.Buffer(torch.zeros(config.vocab_size, config.max_word_length, dtype=torch.uint8))
+            self.spellings = nn.Buffer(
+                torch.zeros(config.vocab_size, config.max_word_length, dtype=torch.uint8)
+            )
             self.characters = nn.Embedding(256, config.char_size)
             self.character_lstm = LSTM(config.char_size, config.char_hidden_size, bidirectional=False)
 
@@ -87,7 +93,9 @@ class WordLayer(nn.Module):
         lengths = (boundaries[1:] - boundaries[:-1]).clamp(max=self.config.max_sentence_length)
 
         known, known_rows = self.known_table(take(ids, at_words))
-        rows = torch.where(take(opens_unknown, at_words), take(unknown_number, at_words) + known.shape[0], known_rows)
+        rows = torch.where(
+            take(opens_unknown, at_words), take(unknown_number, at_words) + known.shape[0], known_rows
+        )
         return Ragged(torch.cat([known, unknown]), rows, Spans.end_to_end(lengths))
 
     def known_table(self, ids: Tensor) -> tuple[Tensor, Tensor]:

@@ -1,7 +1,5 @@
 """Training batches of similar lengths, drawn afresh for each epoch."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import torch
 
@@ -12,7 +10,7 @@ CELLS_A_PAIR = 128 * 128  # a pair with more word-by-word cells counts as severa
 
 
 class Batches(torch.utils.data.Dataset):
-    """Each item is a whole batch. Rows with the same `units` value stay next to each other.
+    """Each item is a whole batch. Rows with the same value in a `group` column stay next to each other.
 
     Args:
         places: (pairs, 2), the number of each pair's sentences in `sentences`.
@@ -24,14 +22,13 @@ class Batches(torch.utils.data.Dataset):
         sentences: Sentences,
         places: np.ndarray,
         columns: dict[str, np.ndarray],
-        units: Sequence[int] | np.ndarray,
         batch_size: int,
         max_length: int,
         seed: int,
     ) -> None:
         self.sentences, self.places, self.columns = sentences, places, columns
         self.batch_size, self.seed = batch_size, seed
-        self.units = np.unique(units, return_inverse=True)[1]
+        self.units = np.unique(columns.get("group", np.arange(len(places))), return_inverse=True)[1]
         lengths = sentences.word_counts.clip(max=max_length)[places]
         self.weights = (lengths.prod(axis=1) // CELLS_A_PAIR).clip(1, batch_size)
         self.unit_sizes = np.bincount(self.units)

@@ -21,6 +21,12 @@ from .presets import DEFAULT_PRESET, Preset, find_preset
 from .splits import column, training_split
 from .vocabulary import build_vocabulary
 
+PROBLEM_TYPES = {
+    "classes": "single_label_classification",
+    "ranking": "multi_label_classification",
+    "scores": "regression",
+}
+
 
 def new_model(
     data: Any,
@@ -63,28 +69,35 @@ def check_config(model: str, recipe: Preset, values: dict[str, Any]) -> PairConf
     names = [field.name for field in fields(config_class)]
     config = config_class(**{key: value for key, value in recipe.config.items() if key in names} | values)
     if unknown := values.keys() - {*names, "num_labels", "sentence_transformers"}:
-        raise InputError(f"The config of {model} has no value named {min(unknown)}; see its docstring for those it has.")
+        raise InputError(
+            f"The config of {model} has no value named {min(unknown)}; see its docstring for those it has."
+        )
     return config
 
 
 def head_config(pairs: Dataset) -> dict[str, Any]:
     """The config values that the labels decide."""
     task = task_of(pairs)
-    values: dict[str, Any] = {"score_mean": 0.0, "score_scale": 1.0}
     if task == "scores":
         scores = np.array(column(pairs, "label"))
-        names, problem_type = ["score"], "regression"
-        values = {"score_mean": float(scores.mean()), "score_scale": float(scores.std())}
-    elif task == "ranking":
-        names, problem_type = pairs.features["label"].names[1:], "multi_label_classification"
-    else:
-        names, problem_type = pairs.features["label"].names, "single_label_classification"
-    # CrossEncoder would put a sigmoid on any single output.
+        return head_values(task, ["score"]) | {
+            "score_mean": float(scores.mean()),
+            "score_scale": float(scores.std()),
+        }
+    names = pairs.features["label"].names
+    return head_values(task, names[1:] if task == "ranking" else names) | {
+        "score_mean": 0.0,
+        "score_scale": 1.0,
+    }
+
+
+def head_values(task: str, names: list[str]) -> dict[str, Any]:
+    # Left to itself, CrossEncoder would put a sigmoid on any single output.
     activation = "activation.Sigmoid" if task == "ranking" else "linear.Identity"
-    return values | {
+    return {
         "id2label": dict(enumerate(names)),
         "label2id": {name: index for index, name in enumerate(names)},
-        "problem_type": problem_type,
+        "problem_type": PROBLEM_TYPES[task],
         "sentence_transformers": {"activation_fn": f"torch.nn.modules.{activation}"},
     }
 

@@ -12,7 +12,9 @@ def calibrate(model: PairForSequenceClassification, logits: np.ndarray, labels: 
     """Fit one positive scale, and a shift for each output, to validation `logits`; then fold them in."""
     config, layer = model.config, model.head.output
     raw = (torch.from_numpy(logits).double() - config.score_mean) / config.score_scale
-    log_scale, shift = (torch.zeros(size, dtype=torch.float64, requires_grad=True) for size in (1, raw.shape[1]))
+    log_scale, shift = (
+        torch.zeros(size, dtype=torch.float64, requires_grad=True) for size in (1, raw.shape[1])
+    )
     optimizer = torch.optim.LBFGS([log_scale, shift], max_iter=100, line_search_fn="strong_wolfe")
 
     def objective() -> torch.Tensor:

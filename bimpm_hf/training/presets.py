@@ -5,6 +5,8 @@ from typing import Any
 
 from ..errors import InputError
 
+SMALL_DATA = 20_000  # pairs
+
 
 @dataclass(frozen=True)
 class Preset:
@@ -20,8 +22,14 @@ class Preset:
     max_word_size: int | None = None
     learned_words: int = 0
     learning_rate: float = 1e-3
-    batch_size: int = 64
     extras: bool = True
+
+    def epochs_for(self, pairs: int) -> int:
+        """More passes over less data: 10 up to 3,000 pairs, 7 over 30,000, 5 over 400,000."""
+        return round(min(max(10 * (pairs / 3_000) ** -0.15, 3), 10))
+
+    def batch_size_for(self, pairs: int) -> int:
+        return 32 if self.extras and pairs < SMALL_DATA else 64
 
 
 DEFAULT_PRESET = "compact"
@@ -35,9 +43,11 @@ PRESETS = {
             "aggregation_size": 64,
             "aggregation": "max",
             "word_features": True,
+            "aggregate_context": True,
             "classifier_hidden_size": 128,
         },
         max_word_size=128,
+        learned_words=3_000,
         learning_rate=2e-3,
     ),
 }
@@ -49,8 +59,3 @@ def find_preset(name: str | Preset) -> Preset:
     if name not in PRESETS:
         raise InputError(f"There is no preset {name!r}; choose {' or '.join(PRESETS)}.")
     return PRESETS[name]
-
-
-def default_epochs(pairs: int) -> int:
-    """More passes over less data: 12 over 500 pairs, 5 over 400,000."""
-    return round(min(max(12 * (pairs / 5_000) ** -0.2, 4), 12))

@@ -1,52 +1,181 @@
 """One training run, from a source of pairs to a saved model."""
 
 import logging
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from accelerate.utils import broadcast_object_list
 from datasets import Dataset, DatasetDict
 from transformers import TrainingArguments, set_seed
 
+from ..data.options import ReadOptions
 from ..data.pairs import load_pairs, task_of
+from ..data.vectors import open_source
 from ..inference.scoring import Scorer
-from ..loading import pick_device
+from ..loading import find_model, is_starter, load_config
 from .batches import Batches
-from .building import new_model
+from .building import check_config, head_values, new_model
 from .calibration import calibrate
-from .metrics import measure
-from .presets import default_epochs, find_preset
-from .splits import column, pairs_of, training_split, with_validation
-from .trainer import PairTrainer
+from .card import model_card
+from .distillation import as_targets, side_by_side, teacher_columns, with_teacher_labels
+from .evaluation import measure_on
+from .hub import prepare_repository, upload
+from .options import TrainOptions
+from .output import Output
+from .presets import SMALL_DATA, Preset, find_preset
+from .splits import answerable, column, pairs_of, training_split, with_validation
+from .teachers import Teacher, load_teacher
+from .trainer import PairTrainer, training_arguments
+from .transfer import continue_from, shared_labels
 
 logger = logging.getLogger(__name__)
 
+ENGLISH = {"the", "is", "are", "of", "to", "and", "what", "how", "with", "that"}
 
-def train(data, output, preset="compact", vectors=None, epochs=None, seed=0, model="bimpm", config=None, learning_rate=None, batch_size=None):
-    recipe = find_preset(preset)
-    data = load_pairs(data)
-    rows, validation = with_validation(training_split(data), data.get("validation"), seed)
-    set_seed(seed)
-    model, tokenizer = new_model(DatasetDict(train=rows), vectors, recipe, model, **(config or {}))
-    scorer = Scorer.of(model, tokenizer)
-    sentences, places = scorer.read(text for pair in pairs_of(rows) for text in pair)
-    columns = {"labels": np.array(column(rows, "label"))}
-    if recipe.extras and task_of(rows) == "ranking":
-        columns["group"] = np.array(column(rows, "group"))
-    batches = Batches(sentences, places.reshape(-1, 2), columns, columns.get("group", np.arange(len(rows))), batch_size or recipe.batch_size, 512, seed)
-    vp, vl = pairs_of(validation), np.array(column(validation, "label"))
-    vg = column(validation, "group") if "group" in validation.features else None
-    args = TrainingArguments(
-        output_dir=str(Path(output) / "checkpoints"), per_device_train_batch_size=1, train_sampling_strategy="sequential",
-        num_train_epochs=epochs or default_epochs(len(rows)), learning_rate=learning_rate or recipe.learning_rate,
-        lr_scheduler_type="linear" if recipe.extras else "constant", max_grad_norm=5, eval_strategy="epoch", save_strategy="epoch",
-        save_total_limit=2, load_best_model_at_end=True, metric_for_best_model={"ranking": "map", "scores": "pearson", "classes": "accuracy"}[task_of(rows)],
-        remove_unused_columns=False, use_cpu=True, disable_tqdm=True, report_to=[], seed=seed, logging_strategy="no",
+
+@dataclass
+class Splits:
+    train: Dataset
+    validation: Dataset
+    teacher_train: np.ndarray | None = None  # the outputs that a teacher asks of the student
+    teacher_validation: np.ndarray | None = None
+
+
+def train(data: Any, output: str | Path, **options: Any) -> dict[str, float]:
+    """Train a model on `data`, save it in the folder `output`, and return its validation metrics.
+
+    `data` is anything that `load_pairs` takes. `options` are those of `load_pairs` and of `TrainOptions`.
+    """
+    reading = {field.name: options.pop(field.name) for field in fields(ReadOptions) if field.name in options}
+    chosen = TrainOptions(**options)
+    recipe, out = find_preset(chosen.preset), Output(output, chosen.resume)
+    if not chosen.from_model:
+        check_config(chosen.model or "bimpm", recipe, chosen.config_values)
+    if chosen.vectors:
+        open_source(chosen.vectors)  # a wrong name fails now, not after the long steps
+    splits = read_splits(data, reading, chosen)
+    labelled = "label" in splits.train.features
+    teacher = load_teacher(chosen.teacher, chosen.device) if chosen.teacher else None
+    columns = teacher_columns(teacher, splits.train) if teacher else []
+    args = training_arguments(out.checkpoints, chosen, recipe, len(splits.train))
+    writes = args.process_index == 0
+    repository = (
+        prepare_repository(chosen.push_to_hub, chosen.public) if chosen.push_to_hub and writes else None
     )
-    trainer = PairTrainer(model, tokenizer, args, batches, lambda: measure(Scorer.of(model, tokenizer).logits(vp), vl, vg))
-    print(trainer.train().metrics)
-    if recipe.extras:
-        calibrate(model, Scorer.of(model, tokenizer).logits(vp), vl)
-    model.save_pretrained(output); tokenizer.save_pretrained(output)
-    return trainer.validate()
+
+    with out.running(chosen, splits.train, writes):
+        if teacher:
+            splits = taught(splits, teacher, columns, out.checkpoints, writes)
+        set_seed(chosen.seed)
+        model, tokenizer = starting_model(splits.train, chosen, recipe)
+        settings = fit(model, tokenizer, splits, chosen, recipe, args, out)
+        scorer = Scorer.of(model, tokenizer)
+        if recipe.extras and labelled:
+            calibrate(
+                model,
+                scorer.logits(pairs_of(splits.validation)),
+                np.array(column(splits.validation, "label")),
+            )
+        metrics = measure_on(splits.validation, scorer.logits(pairs_of(splits.validation)))
+        if not writes:
+            return metrics
+        if teacher:
+            model.config.sources.append(f"teacher: {teacher.name}")
+            if not labelled and teacher.gives_logits and len(teacher.labels) == 1:
+                model.config.update(head_values("ranking", teacher.labels))  # the scores learned were logits
+        name = repository.rpartition("/")[2] if repository else out.folder.resolve().name
+        out.finish(
+            model,
+            tokenizer,
+            model_card(model.config, task_of(splits.train), metrics, settings, name, repository),
+        )
+    logger.info("Saved the model in %s.", output)
+    if teacher:
+        logger.info(
+            "%s", side_by_side(teacher, scorer.logits, splits.validation, splits.teacher_validation, metrics)
+        )
+    if repository:
+        upload(out.folder, repository)
+        logger.info("Uploaded it to %s.", repository)
+    return metrics
+
+
+def read_splits(data: Any, reading: dict[str, Any], chosen: TrainOptions) -> Splits:
+    start = find_model(chosen.from_model) if chosen.from_model else None
+    loaded = load_pairs(data, **reading)
+    if reading.get("split"):
+        loaded = DatasetDict(train=next(iter(loaded.values())))
+    pairs = training_split(loaded, labelled=chosen.teacher is None)
+    # The starter's labels stand in for any yes and no, so the data keeps its own names for them.
+    if start and not is_starter(start) and (known := shared_labels(load_config(start), pairs)):
+        loaded = load_pairs(loaded, labels=known, task="classes")
+    train, validation = with_validation(loaded["train"], loaded.get("validation"), chosen.seed)
+    return Splits(train if chosen.teacher else answerable(train), validation)
+
+
+def taught(splits: Splits, teacher: Teacher, columns: list[int], folder: Path, computes: bool) -> Splits:
+    parts = splits.train, splits.validation
+    outputs = [teacher.outputs(pairs_of(part), folder)[:, columns] if computes else None for part in parts]
+    on_train, on_validation = broadcast_object_list(outputs)
+    if "label" in splits.train.features:
+        return Splits(*parts, *as_targets(splits.train, on_train, on_validation))
+    train = with_teacher_labels(splits.train, teacher, on_train)
+    validation = with_teacher_labels(splits.validation, teacher, on_validation)
+    return Splits(train, validation, on_train, on_validation)
+
+
+def starting_model(pairs: Dataset, chosen: TrainOptions, recipe: Preset) -> tuple[Any, Any]:
+    if chosen.from_model:
+        return continue_from(chosen.from_model, pairs, chosen.config_values)
+    sample = " ".join(pairs[:200]["text"] + pairs[:200]["text_pair"]).lower().split()
+    if len(pairs) < SMALL_DATA and sum(word in ENGLISH for word in sample) > len(sample) / 25:
+        logger.info(
+            "For a small English set, --from starter is usually more accurate; its card gives its terms."
+        )
+    return new_model(pairs, chosen.vectors, recipe, chosen.model or "bimpm", **chosen.config_values)
+
+
+def fit(
+    model: Any,
+    tokenizer: Any,
+    splits: Splits,
+    chosen: TrainOptions,
+    recipe: Preset,
+    args: TrainingArguments,
+    out: Output,
+) -> dict[str, Any]:
+    """Leave in `model` the weights of its best epoch. Returns the settings used."""
+    pairs, scorer = splits.train, Scorer.of(model, tokenizer)
+    sentences, places = scorer.read(text for pair in pairs_of(pairs) for text in pair)
+    scorer.report(coverage=False)
+    columns = {"labels": np.array(column(pairs, "label"))}
+    if task_of(pairs) == "scores":
+        columns["labels"] = columns["labels"].astype(np.float32)  # not every device has float64
+    if recipe.extras and task_of(pairs) == "ranking":
+        columns["group"] = np.array(column(pairs, "group"))
+    if splits.teacher_train is not None:
+        columns["teacher"] = splits.teacher_train
+    batch_size = chosen.batch_size or recipe.batch_size_for(len(pairs))
+    batches = Batches(
+        sentences, places.reshape(-1, 2), columns, batch_size, model.config.max_sentence_length, chosen.seed
+    )
+    validation = pairs_of(splits.validation)
+
+    def validate() -> dict[str, float]:
+        return measure_on(splits.validation, Scorer.of(model, tokenizer).logits(validation))
+
+    trainer = PairTrainer(model, tokenizer, args, batches, validate)
+    trainer.train(resume_from_checkpoint=out.last_checkpoint())
+    trainer.accelerator.wait_for_everyone()  # the checkpoints are about to be removed
+    return {
+        "preset": chosen.preset if isinstance(chosen.preset, str) else "custom",
+        "training pairs": len(pairs),
+        "validation pairs": len(validation),
+        "epochs": round(trainer.state.epoch),
+        "best epoch": round(trainer.state.best_global_step * trainer.state.epoch / trainer.state.global_step),
+        "learning rate": args.learning_rate,
+        "batch size": batch_size * args.world_size,
+        "seed": chosen.seed,
+    }

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from datasets import Dataset, DatasetDict
 
+from ..data.pairs import task_of
 from ..errors import InputError
 
 logger = logging.getLogger(__name__)
@@ -29,12 +30,27 @@ def training_split(data: DatasetDict, labelled: bool = True) -> Dataset:
     pairs = data["train"]
     if "label" not in pairs.features:
         if labelled:
-            raise InputError("The training data has no labels; name their column with --columns, or give a --teacher.")
+            raise InputError(
+                "The training data has no labels; name their column with --columns, or give a --teacher."
+            )
     elif len(distinct := set(column(pairs, "label"))) < 2:
         names = getattr(pairs.features["label"], "names", None)
         found = ", ".join(str(names[label] if names else label) for label in distinct) or "none"
-        raise InputError(f"Training needs two classes or more, but the labels have only one class: {found}; add others.")
+        raise InputError(
+            f"Training needs two classes or more, but the labels have only one class: {found}; add others."
+        )
     return pairs
+
+
+def answerable(pairs: Dataset) -> Dataset:
+    """Ranking data without the questions that have no correct answer, and so no order to learn."""
+    if task_of(pairs) != "ranking":
+        return pairs
+    groups = np.array(column(pairs, "group"))
+    kept = np.flatnonzero(np.isin(groups, groups[np.array(column(pairs, "label")) == 1]))
+    if len(kept) < len(pairs):
+        logger.info("Leaving out %s rows of questions with no correct answer.", f"{len(pairs) - len(kept):,}")
+    return pairs.select(kept)
 
 
 def with_validation(train: Dataset, validation: Dataset | None, seed: int) -> tuple[Dataset, Dataset]:
@@ -42,9 +58,15 @@ def with_validation(train: Dataset, validation: Dataset | None, seed: int) -> tu
 
     A question's candidates stay together, as do repeats of a pair. Each class gives its share.
     """
-    if validation is not None and len(validation) and ("label" in validation.features or "label" not in train.features):
+    if (
+        validation is not None
+        and len(validation)
+        and ("label" in validation.features or "label" not in train.features)
+    ):
         return train, validation
-    keys = column(train, "group") if "group" in train.features else [frozenset(pair) for pair in pairs_of(train)]
+    keys = (
+        column(train, "group") if "group" in train.features else [frozenset(pair) for pair in pairs_of(train)]
+    )
     numbers: dict[Any, int] = {}
     units = np.array([numbers.setdefault(key, len(numbers)) for key in keys])
     kinds = np.zeros(len(numbers), dtype=int)
@@ -57,6 +79,8 @@ def with_validation(train: Dataset, validation: Dataset | None, seed: int) -> tu
         members = random.permutation(np.flatnonzero(kinds == kind))
         held[members[: min(int(np.ceil(share * len(members))), len(members) - 1)]] = True
     if not held.any():
-        raise InputError(f"Found {len(train)} rows, too few to hold some out for validation; add more, or more questions.")
+        raise InputError(
+            f"Found {len(train)} rows, too few to hold some out for validation; add more, or more questions."
+        )
     logger.info("Holding out %s of %s rows for validation.", f"{held[units].sum():,}", f"{len(train):,}")
     return train.select(np.flatnonzero(~held[units])), train.select(np.flatnonzero(held[units]))

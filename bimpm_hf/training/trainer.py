@@ -1,6 +1,5 @@
 """`Trainer`, fed whole batches, evaluating on the fast path, and safe to interrupt."""
 
-import json
 import logging
 import time
 from collections.abc import Callable
@@ -13,20 +12,69 @@ from tqdm.auto import tqdm
 from transformers import EarlyStoppingCallback, PrinterCallback, Trainer, TrainerCallback, TrainingArguments
 
 from ..errors import InputError
+from ..loading import pick_device
 from .batches import Batches
 from .losses import batch_loss
+from .options import TrainOptions
+from .presets import Preset
 
 logger = logging.getLogger(__name__)
 
 PATIENCE = 3  # epochs without a better model
 SECONDS_BETWEEN_CHECKPOINTS = 300
+# The first of these that the task has picks the best epoch. Always saying no wins none of the first four.
+CHOSEN_BY = ("map", "roc_auc", "pearson", "f1", "accuracy", "mse")
+
+
+class OneDeviceArguments(TrainingArguments):
+    @property
+    def n_gpu(self) -> int:
+        """A process gets whole batches, which `DataParallel` cannot share out. Several GPUs need `torchrun`."""
+        return min(super().n_gpu, 1)
+
+
+def training_arguments(folder: Path, chosen: TrainOptions, recipe: Preset, pairs: int) -> TrainingArguments:
+    device = pick_device(chosen.device)
+    if device.index:
+        raise InputError(
+            f"Training takes the first device; pick {device} with CUDA_VISIBLE_DEVICES={device.index}."
+        )
+    return OneDeviceArguments(
+        output_dir=str(folder),
+        num_train_epochs=chosen.epochs or recipe.epochs_for(pairs),
+        learning_rate=chosen.learning_rate or recipe.learning_rate,
+        lr_scheduler_type="linear" if recipe.extras else "constant",
+        max_grad_norm=5,
+        seed=chosen.seed,
+        per_device_train_batch_size=1,  # an item is a batch, and they come shuffled
+        train_sampling_strategy="sequential",
+        remove_unused_columns=False,
+        eval_strategy="epoch",
+        save_strategy="epoch",
+        save_total_limit=2,
+        load_best_model_at_end=True,
+        metric_for_best_model="quality",
+        use_cpu=device.type == "cpu",  # without it, CPU processes would each train alone
+        ddp_find_unused_parameters=False,
+        ddp_broadcast_buffers=False,
+        ddp_timeout=24 * 3600,  # the others wait while the first asks the teacher
+        restore_callback_states_from_checkpoint=True,
+        logging_strategy="no",
+        disable_tqdm=True,
+        report_to=[],
+    )
 
 
 class PairTrainer(Trainer):
-    """`validate` gives the validation metrics; the first of them picks the best epoch."""
+    """`validate` gives the validation metrics of the model as it is."""
 
     def __init__(
-        self, model: Any, tokenizer: Any, args: TrainingArguments, batches: Batches, validate: Callable[[], dict[str, float]]
+        self,
+        model: Any,
+        tokenizer: Any,
+        args: TrainingArguments,
+        batches: Batches,
+        validate: Callable[[], dict[str, float]],
     ) -> None:
         self.validate = validate
         # A decaying rate makes the last epochs the best, however flat the ones before.
@@ -53,7 +101,9 @@ class PairTrainer(Trainer):
 
     def evaluate(self, *args: Any, **kwargs: Any) -> dict[str, float]:
         metrics = self.validate()
+        decides = next(name for name in CHOSEN_BY if name in metrics)
         logs = {f"eval_{name}": value for name, value in metrics.items()}
+        logs["eval_quality"] = -metrics[decides] if decides == "mse" else metrics[decides]
         self.log(logs)
         self.control = self.callback_handler.on_evaluate(self.args, self.state, self.control, logs)
         return logs
@@ -70,7 +120,9 @@ class Epochs(TrainerCallback):
 
     def on_train_begin(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
         hidden = None if state.is_world_process_zero else True
-        self.bar = tqdm(total=state.max_steps, initial=state.global_step, unit="step", desc="Training", disable=hidden)
+        self.bar = tqdm(
+            total=state.max_steps, initial=state.global_step, unit="step", desc="Training", disable=hidden
+        )
         self.saved = time.monotonic()
 
     def on_epoch_begin(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
@@ -89,19 +141,10 @@ class Epochs(TrainerCallback):
     def on_evaluate(self, args: Any, state: Any, control: Any, metrics: Any = None, **kwargs: Any) -> None:
         if state.is_world_process_zero:
             self.bar.clear()
-            shown = ", ".join(f"{name.removeprefix('eval_')} {value:.4g}" for name, value in metrics.items() if name != "epoch")
+            shown = ", ".join(
+                f"{name} {metrics[f'eval_{name}']:.4f}" for name in CHOSEN_BY if f"eval_{name}" in metrics
+            )
             logger.info("Epoch %d of %d: %s", round(state.epoch), state.num_train_epochs, shown)
 
     def on_train_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
         self.bar.close()
-
-
-def last_checkpoint(folder: Path) -> str | None:
-    """The newest whole one. `Trainer` writes its state last, so a kill leaves that missing or cut off."""
-    for checkpoint in sorted(folder.glob("checkpoint-*"), key=lambda path: -int(path.name.partition("-")[2])):
-        try:
-            json.loads((checkpoint / "trainer_state.json").read_bytes())
-        except (FileNotFoundError, ValueError):
-            continue
-        return str(checkpoint)
-    return None

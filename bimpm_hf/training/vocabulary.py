@@ -51,7 +51,9 @@ class WordCounts:
             pieces = text.split(" ")
             counts.update({word: 1 for piece in pieces for word in split(piece)}.keys())
             if "@" in text or "://" in text:
-                in_addresses.update({word for piece in pieces if ADDRESS.search(piece) for word in split(piece)})
+                in_addresses.update(
+                    {word for piece in pieces if ADDRESS.search(piece) for word in split(piece)}
+                )
         return cls(counts, in_addresses)
 
     def frequent_first(self) -> list[str]:
@@ -72,7 +74,11 @@ def splitter(tokenizer: Tokenizer) -> Callable[[str], list[str]]:
 
 
 def build_vocabulary(
-    texts: Iterable[str], source: str | Path, max_word_size: int | None, learned_words: int, learn_uncovered: bool
+    texts: Iterable[str],
+    source: str | Path,
+    max_word_size: int | None,
+    learned_words: int,
+    learn_uncovered: bool,
 ) -> Vocabulary:
     tokenizer = BiMPMTokenizer.from_words([]).backend_tokenizer
     split = splitter(tokenizer)
@@ -90,7 +96,9 @@ def build_vocabulary(
     listed = [word for word in loaded.words if word not in loaded.composed]
     general = dict.fromkeys(listed[:GENERAL_WORDS])
     may_join = set(listed).__contains__
-    joining = [word for word in frequent if word not in general and (may_join(word) or counts.is_common(word))]
+    joining = [
+        word for word in frequent if word not in general and (may_join(word) or counts.is_common(word))
+    ]
     words = [*general, *(word for word in joining[:TRAINING_WORDS] if learn_uncovered or word in row_of)]
 
     table = reduce_width(loaded.vectors, max_word_size)
@@ -104,7 +112,9 @@ def build_vocabulary(
     words.sort(key=learned.__contains__)
     vectors = table[[row_of.get(word, 0) for word in words]]
     if uncovered := [index for index, word in enumerate(words) if word not in row_of]:
-        vectors[uncovered] = unknown_vectors([words[index] for index in uncovered], table.shape[1]).numpy() / scale
+        vectors[uncovered] = (
+            unknown_vectors([words[index] for index in uncovered], table.shape[1]).numpy() / scale
+        )
     return Vocabulary(words, vectors, len(learned.intersection(words)), scale, loaded.name)
 
 

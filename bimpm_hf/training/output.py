@@ -1,0 +1,85 @@
+"""The output folder: checkpoints while a run lasts, then a whole model."""
+
+import hashlib
+import json
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from datasets import Dataset
+
+from ..errors import InputError
+from ..files import require_empty, staged
+from .options import TrainOptions
+
+
+class Output:
+    def __init__(self, folder: str | Path, resume: bool) -> None:
+        self.folder = Path(folder).expanduser()
+        self.checkpoints = self.folder / "checkpoints"
+        unfinished = self.checkpoints.is_dir() and not (self.folder / "config.json").exists()
+        if unfinished and not resume:
+            raise InputError(
+                f"The output {folder} holds an interrupted run; add --resume to go on, or choose another."
+            )
+        if not unfinished:
+            require_empty(self.folder)
+
+    @contextmanager
+    def running(self, options: TrainOptions, pairs: Dataset, writes: bool) -> Iterator[None]:
+        """If the run fails with nothing to resume from, the folder is left free for another try."""
+        if writes:
+            self.begin(options, pairs)
+        try:
+            yield
+        except BaseException:
+            if writes and not (self.last_checkpoint() or any(self.checkpoints.glob("teacher-*"))):
+                shutil.rmtree(self.checkpoints, ignore_errors=True)
+            raise
+
+    def begin(self, options: TrainOptions, pairs: Dataset) -> None:
+        """Note what run this is, or check that it is the one being resumed."""
+        path = self.checkpoints / "run.json"
+        deciding = vars(replace(options, resume=False, device=None, push_to_hub=None, public=False))
+        run = {name: str(value) for name, value in deciding.items()} | {"data": fingerprint(pairs)}
+        if not path.is_file():
+            with staged(path) as unfinished:
+                unfinished.write_text(json.dumps(run))
+        for name, before in json.loads(path.read_bytes()).items():
+            if run.get(name) != before:
+                raise InputError(
+                    f"The interrupted run had other {name} ({before:.60}); repeat its command with --resume, "
+                    "or choose another --output."
+                )
+
+    def last_checkpoint(self) -> str | None:
+        """The newest whole one. `Trainer` writes its state last, so a kill leaves that missing or cut off."""
+        for path in sorted(
+            self.checkpoints.glob("checkpoint-*"), key=lambda path: -int(path.name.partition("-")[2])
+        ):
+            try:
+                json.loads((path / "trainer_state.json").read_bytes())
+            except (FileNotFoundError, ValueError):
+                continue
+            return str(path)
+        return None
+
+    def finish(self, model: Any, tokenizer: Any, card: str) -> None:
+        """The config arrives last, and without it nothing takes the folder for a model."""
+        final = self.checkpoints / "final"
+        model.save_pretrained(final)
+        tokenizer.save_pretrained(final)
+        (final / "README.md").write_text(card, encoding="utf-8")
+        for path in sorted(final.iterdir(), key=lambda path: path.name == "config.json"):
+            path.replace(self.folder / path.name)
+        shutil.rmtree(self.checkpoints)
+
+
+def fingerprint(pairs: Dataset) -> str:
+    digest = hashlib.sha256()
+    for rows in pairs.iter(10_000):
+        digest.update(json.dumps(rows).encode())
+    return digest.hexdigest()[:16]

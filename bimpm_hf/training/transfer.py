@@ -1,0 +1,105 @@
+"""Starting from a trained model: its head if the labels fit, and room for the new words."""
+
+import logging
+from pathlib import Path
+from typing import Any
+
+import torch
+from datasets import Dataset
+
+from ..data.labels import match_labels
+from ..data.pairs import task_of
+from ..errors import InputError
+from ..inference.scoring import Scorer
+from ..loading import find_model, is_starter, load_model, public_name
+from ..models.configuration_pair import PairConfig
+from ..models.modeling_pair import PairForSequenceClassification
+from ..models.tokenization_bimpm import BiMPMTokenizer
+from ..models.vocabulary import FIRST_WORD, MARKER
+from ..models.words import unknown_vectors
+from .building import head_config, texts_of
+from .card import STARTER_SOURCE
+from .vocabulary import TRAINING_WORDS, WordCounts
+
+logger = logging.getLogger(__name__)
+
+CHANGEABLE = ("dropout", "freeze_word_vectors", "max_sentence_length", "symmetric")
+
+
+def shared_labels(config: PairConfig, pairs: Dataset) -> list[str] | None:
+    """The model's class names, if it has a class for each label of `pairs`."""
+    known = [name for _, name in sorted(config.id2label.items())]
+    if task_of(pairs) != "classes" or "label" not in pairs.features or len(known) < 2:
+        return None
+    try:
+        match_labels(pairs.features["label"].names, known)
+    except InputError:
+        return None
+    return known
+
+
+def continue_from(
+    source: str | Path, pairs: Dataset, changes: dict[str, Any]
+) -> tuple[PairForSequenceClassification, BiMPMTokenizer]:
+    if fixed := changes.keys() - CHANGEABLE:
+        raise InputError(
+            f"A trained model's {min(fixed)} cannot change; with --from, set only {', '.join(CHANGEABLE)}."
+        )
+    folder = find_model(source)
+    model, tokenizer = load_model(folder), BiMPMTokenizer.from_pretrained(folder)
+    config, head = model.config, head_config(pairs)
+
+    same_kind = config.problem_type in (head["problem_type"], None) and config.num_labels == len(
+        head["id2label"]
+    )
+    fits = same_kind and (config.num_labels == 1 or shared_labels(config, pairs) is not None)
+    if not fits:
+        logger.info("The labels differ from the model's, so it gets a new head.")
+        model.head.output = torch.nn.Linear(config.classifier_hidden_size, len(head["id2label"]))
+    elif task_of(pairs) == "scores":
+        head |= {"score_mean": config.score_mean, "score_scale": config.score_scale}
+    # Order may matter in a task other than the one the model knew.
+    if not fits or (is_starter(folder) and head["id2label"] != config.id2label):
+        head["symmetric"] = False
+    named = STARTER_SOURCE if is_starter(folder) else f"weights: {public_name(source)}"
+    config.update(head | changes | {"sources": [*(config.sources or []), named]})
+    config.validate()
+    for module in model.modules():
+        if isinstance(module, torch.nn.Dropout):
+            module.p = config.dropout
+    model.freeze_vectors()
+
+    scorer = Scorer.of(model, tokenizer)
+    scorer.read(texts_of(pairs.take(min(len(pairs), 2000))))
+    del scorer.tally["truncated"]  # reported later, for all rows
+    scorer.report()
+    return model, add_words(model, tokenizer, pairs)
+
+
+def add_words(
+    model: PairForSequenceClassification, tokenizer: BiMPMTokenizer, pairs: Dataset
+) -> BiMPMTokenizer:
+    """Make the data's common unknown words learnable. Until they are trained, no score changes."""
+    if len(tokenizer) != tokenizer.vocab_size or len(tokenizer) != model.config.vocab_size:
+        return tokenizer  # its owner has added tokens by hand, at the ids that we would take
+    known = [
+        token.removeprefix(MARKER)
+        for token in tokenizer.convert_ids_to_tokens(range(FIRST_WORD, len(tokenizer)))
+    ]
+    counts, listed = WordCounts.of(texts_of(pairs), tokenizer.backend_tokenizer), set(known)
+    new = [word for word in counts.frequent_first() if word not in listed and counts.is_common(word)][
+        :TRAINING_WORDS
+    ]
+    logger.info(
+        "The model knows %.1f%% of the training text, and learns %d new words.",
+        100 * counts.coverage(known),
+        len(new),
+    )
+    if not new:
+        return tokenizer
+    model.resize_token_embeddings(len(tokenizer) + len(new), mean_resizing=False)
+    model.backbone.words.set_words(
+        len(tokenizer), new, unknown_vectors(new, model.config.word_size) / model.config.word_scale
+    )
+    lower_cases = tokenizer.backend_tokenizer.normalizer.normalize_str("A") == "a"
+    return BiMPMTokenizer.from_words([*known, *new], lower_cases)
