@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 import torch
-from helpers import PAIRS_FILE, TINY, write_vectors
+from helpers import MEMORISED, PAIRS_FILE, TINY, write_vectors
 from hypothesis import settings
 
 import bimpm_hf
@@ -31,7 +31,8 @@ def vectors(tmp_path_factory):
 def trained(tmp_path_factory, vectors):
     """A small two-class model with every part switched on."""
     folder = tmp_path_factory.mktemp("trained") / "model"
-    bimpm_hf.train(PAIRS_FILE, folder, vectors=vectors, epochs=4, config=TINY | {"char_hidden_size": 6})
+    config = TINY | {"char_hidden_size": 6}
+    bimpm_hf.train(MEMORISED, folder, vectors=vectors, epochs=8, learning_rate=0.01, config=config)
     return folder
 
 

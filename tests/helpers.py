@@ -6,9 +6,10 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from datasets import DatasetDict
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
-from bimpm_hf import BiMPMTokenizer
+from bimpm_hf import BiMPMTokenizer, load_pairs
 from bimpm_hf.architectures import ARCHITECTURES
 from bimpm_hf.models.vocabulary import FIRST_WORD
 
@@ -28,6 +29,10 @@ PAIRS = [row[:2] for row in ROWS[:30]] + ODD_PAIRS
 WORDS = ["where", "is", "my", "order", "how", "do", "i", "?", "naïve", "退"]
 TINY = {"hidden_size": 12, "num_perspectives": 3, "aggregation_size": 10, "classifier_hidden_size": 12}
 TINY_FLAGS = [f"--set={name}={value}" for name, value in TINY.items()]
+
+
+# The examples are too few to generalise from with random vectors, so tests validate on what they train on.
+MEMORISED = DatasetDict(dict.fromkeys(("train", "validation"), load_pairs(PAIRS_FILE)["train"]))
 
 
 def write_vectors(path):

@@ -73,18 +73,20 @@ class WordLayer(nn.Module):
     def forward(self, ids: Tensor) -> Ragged:
         """Read a run of ids in which `SEP` ends each sentence."""
         is_end, is_byte = ids == SEP, (ids >= FIRST_BYTE) & (ids < FIRST_WORD)
-        opens_sentence = nn.functional.pad(ids, (1, 0), value=SEP)[:-1] == SEP
+        previous = nn.functional.pad(ids, (1, 0), value=SEP)[:-1]
+        opens_sentence = previous == SEP
         # An empty sentence keeps its SEP, as one blank word. Truncation can leave bytes with no marker.
-        opens_word = opens_sentence | ~(is_end | is_byte)
+        opens_word = opens_sentence | ~(is_end | is_byte) | (is_byte & (previous >= FIRST_WORD))
         opens_unknown = opens_word & (is_byte | (ids == WORD_START))
 
         # Unknown words are numbered from 1, so that the table of them is never empty.
         unknown_number = opens_unknown.long().cumsum(0)
-        unknown_starts = nn.functional.pad(where_true(opens_unknown), (1, 0))
+        markers = where_true(opens_unknown)
+        first_bytes = nn.functional.pad(markers + (take(ids, markers) == WORD_START).long(), (1, 0))
         at_bytes = where_true(is_byte)
         owners = take(unknown_number, at_bytes)
-        places = (at_bytes - take(unknown_starts, owners) - 1).clamp(min=0)
-        unknown = self.unknown(take(ids, at_bytes) - FIRST_BYTE, places, owners, unknown_starts.shape[0])
+        places = at_bytes - take(first_bytes, owners)
+        unknown = self.unknown(take(ids, at_bytes) - FIRST_BYTE, places, owners, first_bytes.shape[0])
 
         words_so_far = opens_word.long().cumsum(0)
         boundaries = nn.functional.pad(take(words_so_far, where_true(is_end)), (1, 0))

@@ -45,7 +45,12 @@ def new_model(
     """
     recipe = find_preset(preset)
     check_config(model, recipe, config)
-    pairs = training_split(load_pairs(data))
+    return build_model(training_split(load_pairs(data)), vectors, recipe, model, config)
+
+
+def build_model(
+    pairs: Dataset, vectors: str | Path | None, recipe: Preset, model: str, config: dict[str, Any]
+) -> tuple[PairForSequenceClassification, BiMPMTokenizer]:
     vocabulary = build_vocabulary(
         texts_of(pairs), vectors or DEFAULT_VECTORS, recipe.max_word_size, recipe.learned_words, recipe.extras
     )
@@ -82,7 +87,7 @@ def head_config(pairs: Dataset) -> dict[str, Any]:
         scores = np.array(column(pairs, "label"))
         return head_values(task, ["score"]) | {
             "score_mean": float(scores.mean()),
-            "score_scale": float(scores.std()),
+            "score_scale": float(scores.std()) or 1.0,
         }
     names = pairs.features["label"].names
     return head_values(task, names[1:] if task == "ranking" else names) | {

@@ -16,7 +16,7 @@ from ..data.vectors import open_source
 from ..inference.scoring import Scorer
 from ..loading import find_model, is_starter, load_config
 from .batches import Batches
-from .building import check_config, head_values, new_model
+from .building import build_model, check_config, head_values
 from .calibration import calibrate
 from .card import model_card
 from .distillation import as_targets, side_by_side, teacher_columns, with_teacher_labels
@@ -134,7 +134,7 @@ def starting_model(pairs: Dataset, chosen: TrainOptions, recipe: Preset) -> tupl
         logger.info(
             "For a small English set, --from starter is usually more accurate; its card gives its terms."
         )
-    return new_model(pairs, chosen.vectors, recipe, chosen.model or "bimpm", **chosen.config_values)
+    return build_model(pairs, chosen.vectors, recipe, chosen.model or "bimpm", chosen.config_values)
 
 
 def fit(

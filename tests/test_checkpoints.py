@@ -1,0 +1,131 @@
+import json
+from pathlib import Path
+
+import pytest
+import torch
+from helpers import PAIRS, encode, load, logits_of, random_model, save
+from huggingface_hub.errors import StrictDataclassError
+from safetensors.torch import load_file, save_file
+from torch.nn import functional
+from torch.testing import assert_close
+from transformers import AutoModel
+
+from bimpm_hf import BiMPMConfig, InputError, Matcher
+
+STORED = Path(__file__).parent / "format_1"
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return save(*random_model(), tmp_path)
+
+
+def test_a_checkpoint_of_format_1_gives_its_logits():
+    """Never regenerate this folder: it stands for the checkpoints that users hold."""
+    expected = json.loads((STORED / "expected.json").read_bytes())
+    assert_close(logits_of(*load(STORED), expected["pairs"]), torch.tensor(expected["logits"]))
+    assert_close(
+        torch.from_numpy(Matcher(STORED).logits(expected["pairs"])), torch.tensor(expected["logits"])
+    )
+
+
+def test_a_newer_format_is_refused(folder):
+    config = json.loads((folder / "config.json").read_bytes())
+    (folder / "config.json").write_text(json.dumps(config | {"format_version": config["format_version"] + 1}))
+    for opener in (load, Matcher):
+        with pytest.raises(ValueError, match=r"format 2.*upgrade"):
+            opener(folder)
+
+
+@pytest.mark.parametrize(
+    "name", ["backbone.matching.weights.full", "backbone.words.spellings", "head.output.bias"]
+)
+def test_a_missing_weight_is_refused(folder, name):
+    weights = load_file(folder / "model.safetensors")
+    save_file(
+        {key: value.clone() for key, value in weights.items() if key != name}, folder / "model.safetensors"
+    )
+    with pytest.raises(ValueError, match=name):
+        load(folder)
+
+
+def test_cut_off_or_pickled_weights_are_refused(folder):
+    path, state = folder / "model.safetensors", random_model()[0].state_dict()
+    path.write_bytes(path.read_bytes()[:-100])
+    with pytest.raises(InputError, match="cut off"):
+        Matcher(folder)
+    path.unlink()
+    torch.save(state, folder / "pytorch_model.bin")
+    with pytest.raises(OSError, match="safetensors"):
+        load(folder)
+
+
+def test_a_backbone_alone_gets_a_new_head(folder, tmp_path_factory):
+    bare = save(AutoModel.from_pretrained(folder), load(folder)[1], tmp_path_factory.mktemp("bare"))
+    assert logits_of(*load(bare, num_labels=3), PAIRS).shape == (len(PAIRS), 3)
+    with pytest.raises(InputError, match="no head"):
+        Matcher(bare)
+
+
+def test_another_number_of_labels_replaces_only_the_output_layer(folder):
+    old, new = (
+        load(folder)[0].state_dict(),
+        load(folder, num_labels=5, ignore_mismatched_sizes=True)[0].state_dict(),
+    )
+    assert [key for key in old if not torch.equal(old[key], new[key])] == [
+        "head.output.weight",
+        "head.output.bias",
+    ]
+    assert 0 < new["head.output.weight"].abs().max() < 1
+
+
+def test_half_precision_weights_load_as_float32(tmp_path):
+    model, tokenizer = random_model()
+    assert load(save(model.half(), tokenizer, tmp_path))[0].dtype == torch.float32
+
+
+@pytest.mark.parametrize(
+    ("values", "message"),
+    [
+        ({"num_perspectives": 0}, "num_perspectives must be 1 or more"),
+        ({"dropout": 1}, "below 1"),
+        ({"hidden_size": "big"}, "hidden_size"),
+        ({"num_perspective": 5}, "did you mean num_perspectives"),
+        ({"match_first": False, "match_second": False}, "at least one"),
+        ({"aggregation": "mean"}, "aggregation"),
+    ],
+)
+def test_a_bad_config_value_is_named(values, message):
+    with pytest.raises((ValueError, StrictDataclassError), match=message):
+        BiMPMConfig(**values)
+
+
+@pytest.mark.parametrize(
+    ("problem_type", "labels", "loss"),
+    [
+        ("single_label_classification", torch.tensor([1, 0]), functional.cross_entropy),
+        ("regression", torch.tensor([[0.5, 3.0], [1.0, 2.0]]), functional.mse_loss),
+        (
+            "multi_label_classification",
+            torch.tensor([[1.0, 1], [0, 1]]),
+            functional.binary_cross_entropy_with_logits,
+        ),
+    ],
+)
+def test_the_loss_follows_the_problem_type(problem_type, labels, loss):
+    model, tokenizer = random_model(problem_type=problem_type)
+    outputs = model(**encode(tokenizer, PAIRS[:2]), labels=labels)
+    assert_close(outputs.loss, loss(outputs.logits, labels))
+
+
+def test_states_and_alignments_come_on_request():
+    model, tokenizer = random_model()
+    inputs = encode(tokenizer, [("where is my zzyzx", "my order"), ("i", "do i")])
+    assert model.backbone(**inputs).attentions is None
+    outputs = model.backbone(**inputs, output_hidden_states=True, output_attentions=True)
+    first, second = outputs.hidden_states
+    assert (first.shape, second.shape, outputs.pooler_output.shape) == ((2, 4, 10), (2, 2, 10), (2, 16))
+    assert not first[1, 1:].any()
+    assert_close(
+        outputs.attentions[0][0, 3, 1], functional.cosine_similarity(first[0, 3], second[0, 1], dim=0)
+    )

@@ -1,0 +1,57 @@
+import json
+
+import numpy as np
+import pytest
+import torch
+from helpers import PAIRS, ROOT, ROWS, random_model, run_python, save
+from numpy.testing import assert_allclose
+
+from bimpm_hf import InputError, Matcher
+from bimpm_hf.cli import main
+from bimpm_hf.inference.export import check, export
+
+
+@pytest.fixture(scope="module")
+def exported(trained, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("export") / "float"
+    assert main(["export", str(trained), "--output", str(folder)]) == 0
+    return folder
+
+
+def test_float32_matches_at_any_batch_size_and_length(trained, exported):
+    original, copy = Matcher(trained), Matcher(exported)
+    pairs = [*(row[:2] for row in ROWS), *PAIRS, ("where is my order " * 200, "how long " * 150)]
+    assert_allclose(copy.logits(pairs), original.logits(pairs), atol=1e-4)
+    for pair in PAIRS[-8:]:
+        assert_allclose(copy.logits([pair]), original.logits([pair]), atol=1e-4)
+    assert copy.rank("my order", ["a", "b"])[0] == pytest.approx(
+        original.rank("my order", ["a", "b"])[0], abs=1e-4
+    )
+    assert copy._scorer.engine.session.get_session_options().intra_op_num_threads == torch.get_num_threads()
+
+
+def test_the_example_needs_only_onnxruntime_and_tokenizers(trained, exported):
+    block = "import sys; sys.modules.update(torch=None, transformers=None, bimpm_hf=None)\n"
+    output = run_python("-c", block + (ROOT / "examples" / "onnx_only.py").read_text(), exported).stdout
+    pairs = [("How old are you?", "What is your age?"), ("Where is my order?", "Do you ship abroad?")]
+    assert_allclose(json.loads(output), Matcher(trained).logits(pairs), atol=1e-4)
+
+
+def test_int8_is_close_for_the_papers_layout(tmp_path):
+    folder = save(*random_model(), tmp_path / "model")
+    export(folder, tmp_path / "int8", int8=True)
+    errors = np.abs(Matcher(tmp_path / "int8").logits(PAIRS) - Matcher(folder).logits(PAIRS))
+    assert 0 < np.median(errors) < 0.02
+    assert b"DynamicQuantizeLSTM" in (tmp_path / "int8" / "model.onnx").read_bytes()
+
+
+def test_the_check_notices_a_wrong_result(exported, tmp_path):
+    with pytest.raises(InputError, match="off by"):
+        check(Matcher(save(*random_model(), tmp_path)), Matcher(exported), PAIRS, int8=False)
+
+
+def test_an_export_is_neither_overwritten_nor_exported_again(trained, exported, tmp_path):
+    with pytest.raises(InputError, match="not an empty folder"):
+        export(trained, exported)
+    with pytest.raises(InputError, match="is an export"):
+        export(exported, tmp_path / "again")

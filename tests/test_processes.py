@@ -1,0 +1,107 @@
+"""Real processes: killed, resumed, and training together."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+
+import pytest
+import torch
+from helpers import PAIRS_FILE, TINY_FLAGS, load, run_python
+
+from bimpm_hf import InputError, Matcher
+from bimpm_hf.cli import main
+
+
+def kill_when(ready, *arguments, how=signal.SIGKILL, feed=None):
+    command = [sys.executable, "-m", "bimpm_hf", *map(str, arguments)]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        try:
+            process.stdin.write(feed or b"")
+            deadline = time.monotonic() + 120
+            while not ready():
+                assert process.poll() is None, process.stderr.read()
+                assert time.monotonic() < deadline
+                time.sleep(0.005)
+            process.send_signal(how)
+            return process.communicate(timeout=60)[1].decode()
+        finally:
+            process.kill()
+
+
+def test_a_killed_run_resumes_to_the_same_weights(vectors, tmp_path, capsys):
+    out = tmp_path / "out"
+    command = ["train", str(PAIRS_FILE), f"--vectors={vectors}", "--epochs=6", *TINY_FLAGS]
+    kill_when(lambda: len(list(out.glob("checkpoints/checkpoint-*"))) > 1, *command, "--output", out)
+    with pytest.raises(InputError, match="--resume"):
+        Matcher(out)
+    assert main([*command, f"--output={out}"]) == 1
+    assert main([*command, f"--output={out}", "--resume", "--seed=5"]) == 1
+    assert "had other seed" in capsys.readouterr().err
+
+    assert main([*command, f"--output={out}", "--resume"]) == 0
+    assert main([*command, f"--output={tmp_path / 'whole'}"]) == 0
+    torch.testing.assert_close(
+        load(out)[0].state_dict(), load(tmp_path / "whole")[0].state_dict(), atol=0, rtol=0
+    )
+
+
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
+def test_interrupted_predictions_leave_the_earlier_ones(trained, tmp_path, how):
+    out = tmp_path / "scores.csv"
+    out.write_text("earlier")
+    feed = (
+        b"text,text_pair\n"
+        + b"where is my order and when will it come,how much is the plan for a year\n" * 30_000
+    )
+
+    def written():
+        return any(path.stat().st_size for path in tmp_path.glob(".*/*"))
+
+    errors = kill_when(written, "predict", trained, "-", "--output", out, how=how, feed=feed)
+    assert [path.read_text() for path in tmp_path.rglob("*.csv")] == ["earlier"]
+    assert "Traceback" not in errors
+
+
+def test_a_killed_export_leaves_no_model(trained, tmp_path):
+    kill_when(lambda: any(tmp_path.rglob("tokenizer.json")), "export", trained, "--output", tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+
+
+RANK = """
+import os, sys, torch
+from bimpm_hf.cli import main
+from bimpm_hf.training import run
+
+def recording(model, *args, fit=run.fit):
+    settings = fit(model, *args)
+    torch.save((settings, model.state_dict()), f"rank{os.environ['RANK']}.pt")
+    return settings
+
+run.fit = recording
+sys.exit(main(sys.argv[1:] + ["--output", "out" + os.environ["RANK"]]))
+"""
+
+
+def test_two_processes_end_with_equal_weights_and_one_writes(vectors, tmp_path):
+    (tmp_path / "rank.py").write_text(RANK)
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    launch = [
+        "--nproc_per_node=2",
+        "--master_addr=127.0.0.1",
+        "--local_addr=127.0.0.1",
+        f"--master_port={port}",
+    ]
+    command = ["rank.py", "train", PAIRS_FILE, "--vectors", vectors, "--epochs=1", *TINY_FLAGS]
+    loopback = os.environ | {"GLOO_SOCKET_IFNAME": socket.if_indextoname(1)}
+    result = run_python("-m", "torch.distributed.run", *launch, *command, cwd=tmp_path, env=loopback)
+
+    (settings, first), (_, second) = (torch.load(tmp_path / f"rank{rank}.pt") for rank in (0, 1))
+    torch.testing.assert_close(first, second, atol=0, rtol=0)
+    assert settings["batch size"] == 64
+    assert len(result.stdout.splitlines()) == 1
+    assert Matcher(tmp_path / "out0").labels == ["not_duplicate", "duplicate"]
+    assert not any((tmp_path / "out1").rglob("*.safetensors"))
