@@ -40,8 +40,10 @@ def max_pooling(p: Sentence, q: Sentence, w: Tensor) -> tuple[Tensor, Tensor]:
     dots = (q.states @ weighted.flatten(2, 3).mT).unflatten(
         3, (-1, w.shape[1])
     )  # (2, batch, q's, p's, perspectives)
-    scores = dots * p.inverse_norms[:, :, None] * q.inverse_norms[:, :, :, None]
-    return scores.amax(2), scores.amax(3)
+    # A word's own norm does not change which partner is best, so it can wait.
+    best_of_p = largest(dots * q.inverse_norms[:, :, :, None], dim=2)
+    best_of_q = largest(dots * p.inverse_norms[:, :, None], dim=3)
+    return best_of_p * p.inverse_norms, best_of_q * q.inverse_norms
 
 
 def attentive(p: Sentence, q: Sentence, w: Tensor, alpha: Tensor) -> Tensor:
@@ -68,6 +70,11 @@ def cosine(p: Sentence, partners: Tensor, w: Tensor) -> Tensor:
 
 def weigh(values: Tensor, w: Tensor) -> Tensor:
     return (values.flatten(1, 2) @ w.mT).view(*values.shape[:3], w.shape[1])
+
+
+def largest(values: Tensor, dim: int) -> Tensor:
+    """`amax` is the faster forwards, but its backward pass keeps all of `values`."""
+    return values.max(dim).values if values.requires_grad else values.amax(dim)
 
 
 def inverse_root(squared_norms: Tensor) -> Tensor:

@@ -127,6 +127,11 @@ class Epochs(TrainerCallback):
 
     def on_epoch_begin(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
         self.batches.shuffle(int(state.epoch or 0))
+        self.began, self.began_at_epoch = time.monotonic(), state.epoch or 0
+
+    def on_epoch_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+        pairs = (state.epoch - self.began_at_epoch) * len(self.batches.places)
+        self.pairs_per_second = pairs / (time.monotonic() - self.began)
 
     def on_step_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
         self.bar.update()
@@ -144,7 +149,8 @@ class Epochs(TrainerCallback):
             shown = ", ".join(
                 f"{name} {metrics[f'eval_{name}']:.4f}" for name in CHOSEN_BY if f"eval_{name}" in metrics
             )
-            logger.info("Epoch %d of %d: %s", round(state.epoch), state.num_train_epochs, shown)
+            speed = f"{self.pairs_per_second:,.0f} pairs/s"
+            logger.info("Epoch %d of %d, at %s: %s", round(state.epoch), state.num_train_epochs, speed, shown)
 
     def on_train_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
         self.bar.close()

@@ -1,0 +1,31 @@
+PYTHON ?= python3
+VENV ?= .venv
+PINS ?= --constraint constraints.txt
+BIN = $(VENV)/bin
+
+.PHONY: demo test lint check-wheel test-oldest
+
+demo: $(VENV)/installed
+	$(BIN)/python examples/demo.py
+
+test: $(VENV)/installed
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
+
+lint: $(VENV)/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+# Installs the built wheel alone in a new environment, and uses it outside the checkout.
+check-wheel: $(VENV)/installed
+	bash scripts/check_wheel.sh $(BIN)/python
+
+# The tests again, with the lower bound on transformers that setup.cfg declares.
+test-oldest:
+	$(MAKE) test VENV=.venv-oldest \
+		PINS="$$(grep '^torch==' constraints.txt) $$(sed -n 's/^ *transformers>=\([0-9.]*\),.*/transformers==\1/p' setup.cfg)"
+
+$(VENV)/installed: setup.cfg constraints.txt
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet $(PINS) --editable ".[dev,onnx]"
+	touch $@

@@ -1,0 +1,56 @@
+"""The MiniLM cross-encoder, in PyTorch and as int8 ONNX, timed from strings to scores as our models are."""
+
+import logging
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+import torch
+from onnxruntime.quantization import quantize_dynamic
+from sentence_transformers import CrossEncoder
+
+NAME = "cross-encoder/ms-marco-MiniLM-L6-v2"
+INPUTS = ["input_ids", "attention_mask", "token_type_ids"]
+Predict = Callable[[list[tuple[str, str]]], object]
+
+
+def cross_encoder() -> Predict:
+    model = CrossEncoder(NAME, device="cpu")
+    return lambda pairs: model.predict(pairs, show_progress_bar=False)
+
+
+def int8_cross_encoder(folder: Path) -> Predict:
+    loaded, path = (
+        CrossEncoder(NAME, device="cpu", model_kwargs={"attn_implementation": "eager"}),
+        folder / "minilm.onnx",
+    )
+    if not path.is_file():
+        example = loaded.tokenizer(["a b", "c"], ["d", "e f g"], padding=True, return_tensors="pt")
+        free = {0: torch.export.Dim.DYNAMIC, 1: torch.export.Dim.DYNAMIC}
+        program = torch.onnx.export(
+            loaded.model.eval(),
+            kwargs={name: example[name] for name in INPUTS},
+            dynamic_shapes=dict.fromkeys(INPUTS, free),
+            verbose=False,
+        )
+        graph = program.model_proto
+        del graph.graph.value_info[
+            :
+        ]  # the quantizer transposes weights, and then trips over their noted shapes
+        logging.disable(logging.WARNING)
+        quantize_dynamic(graph, path, reduce_range=True)
+        logging.disable(logging.NOTSET)
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = torch.get_num_threads()
+    session = onnxruntime.InferenceSession(path, options)
+
+    def predict(pairs: list[tuple[str, str]]) -> list[np.ndarray]:
+        pairs = sorted(pairs, key=lambda pair: len(pair[0]) + len(pair[1]))
+        batches = (
+            loaded.tokenizer(pairs[i : i + 16], padding=True, return_tensors="np")
+            for i in range(0, len(pairs), 16)
+        )
+        return [session.run(None, {name: batch[name] for name in INPUTS})[0] for batch in batches]
+
+    return predict

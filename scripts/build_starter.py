@@ -1,0 +1,178 @@
+"""Rebuild the starter: train on Quora, then on Quora, SNLI, WikiQA and TREC-QA at once.
+
+python scripts/build_starter.py --quora DATA --snli DATA --wikiqa DATA --trecqa DATA --work DIR --output DIR
+"""
+
+import copy
+import logging
+import shutil
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from datasets import Dataset
+from starter_edits import edited_pairs, from_inference
+from tqdm.auto import tqdm
+from transformers import get_linear_schedule_with_warmup, set_seed
+
+import bimpm_hf
+from bimpm_hf import BiMPMForSequenceClassification, BiMPMTokenizer, load_pairs, load_vectors
+from bimpm_hf.data.vectors import DEFAULT_VECTORS
+from bimpm_hf.inference.scoring import Scorer
+from bimpm_hf.models import vocabulary
+from bimpm_hf.models.modeling_pair import Head
+from bimpm_hf.training.batches import Batches
+from bimpm_hf.training.building import head_values, texts_of
+from bimpm_hf.training.calibration import calibrate
+from bimpm_hf.training.evaluation import measure_on
+from bimpm_hf.training.losses import batch_loss
+from bimpm_hf.training.splits import column, pairs_of
+from bimpm_hf.training.teachers import load_teacher
+from bimpm_hf.training.vocabulary import WordCounts
+
+TEACHER = "cross-encoder/ms-marco-MiniLM-L6-v2"
+MAX_WORDS = 40_000  # in float16, the folder then stays under 12 MB
+QUORA_PAIRS = 150_000  # of the second stage: enough to keep what the first learned
+SNLI_LABELS = ["entailment", "neutral", "contradiction"]
+
+
+def widen_vocabulary(folder: Path, others: list[Dataset]) -> tuple[Any, BiMPMTokenizer]:
+    """The Quora model without the stray letters of other scripts, and with the other sets' common words."""
+    old, tokenizer = (
+        BiMPMForSequenceClassification.from_pretrained(folder),
+        BiMPMTokenizer.from_pretrained(folder),
+    )
+    ids = torch.arange(vocabulary.FIRST_WORD, len(tokenizer))
+    words = [token.removeprefix(vocabulary.MARKER) for token in tokenizer.convert_ids_to_tokens(ids.tolist())]
+    vectors = old.backbone.words.known_table(ids)[0].detach()
+    kept = {
+        w: v for w, v in zip(words, vectors, strict=True) if all(ord(c) < 0x250 or not c.isalpha() for c in w)
+    }
+
+    counts = WordCounts.of(
+        (text for pairs in others for text in texts_of(pairs)), tokenizer.backend_tokenizer
+    )
+    wanted = [
+        word
+        for word in counts.frequent_first()
+        if word not in kept and word.isascii() and counts.is_common(word)
+    ]
+    source = load_vectors(DEFAULT_VECTORS, max_words=0, needed=[*kept, *wanted[: MAX_WORDS - len(kept)]])
+    # The model's vectors are an affine image of the source's, which the words in both give away.
+    affine = torch.nn.functional.pad(torch.from_numpy(source.vectors), (0, 1), value=1).double()
+    shared = [row for row, word in enumerate(source.words) if word in kept]
+    mapping = torch.linalg.lstsq(
+        affine[shared], torch.stack([kept[source.words[row]] for row in shared]).double()
+    )
+    kept = dict(zip(source.words, (affine @ mapping.solution).float(), strict=True)) | kept
+
+    config = copy.deepcopy(old.config)
+    config.update(
+        {"vocab_size": vocabulary.FIRST_WORD + len(kept), "num_learned_words": 0, "word_scale": 1.0}
+    )
+    config.update(head_values("classes", ["not_duplicate", "duplicate"]))
+    model = BiMPMForSequenceClassification(config)
+    model.load_state_dict({k: v for k, v in old.state_dict().items() if ".words." not in k}, strict=False)
+    model.backbone.words.vectors.weight[vocabulary.SEP] = old.backbone.words.known_table(
+        torch.tensor([vocabulary.SEP])
+    )[0].detach()
+    model.backbone.words.set_words(vocabulary.FIRST_WORD, list(kept), torch.stack(list(kept.values())))
+    return model, BiMPMTokenizer.from_words(kept)
+
+
+def extra_head(model: Any, task: str, names: list[str]) -> Head:
+    """It shares its hidden layer with the model's own head, which a fine-tuned model keeps."""
+    config = copy.deepcopy(model.config)
+    config.update(head_values(task, names) | {"symmetric": False})
+    head = Head(config, model.backbone.output_size)
+    head.dense = model.head.dense
+    return head
+
+
+def train_together(model: Any, tasks: list[tuple[Head, Batches, int]]) -> None:
+    """Each task is a head, its batches, and how many passes to make over them."""
+    steps = []
+    for head, batches, passes in tasks:
+        for epoch in range(passes):
+            batches.shuffle(epoch)
+            steps += [(head, batches[index]) for index in range(len(batches))]
+    modules = torch.nn.ModuleList([model, *(head for head, _, _ in tasks)]).train()
+    weights = [weight for weight in modules.parameters() if weight.requires_grad]
+    optimizer = torch.optim.Adam(weights, lr=1.5e-3, fused=True)
+    schedule = get_linear_schedule_with_warmup(optimizer, 200, len(steps))
+    for index in tqdm(np.random.default_rng(0).permutation(len(steps)), mininterval=30):
+        head, batch = steps[index]
+        batch_loss(head(model.backbone(batch["input_ids"]).pooler_output), batch, head.config).backward()
+        torch.nn.utils.clip_grad_norm_(weights, 5)
+        optimizer.step()
+        schedule.step()
+        optimizer.zero_grad()
+
+
+def main() -> None:
+    parser = ArgumentParser(description=__doc__)
+    for name in ("quora", "snli", "wikiqa", "trecqa"):
+        parser.add_argument(f"--{name}", required=True, help="a folder of splits or a Hub id")
+    parser.add_argument(
+        "--work", type=Path, required=True, help="keeps the first stage and the teacher's scores"
+    )
+    parser.add_argument("--output", type=Path, required=True)
+    args = parser.parse_args()
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("bimpm_hf").setLevel(logging.INFO)
+
+    quora = load_pairs(args.quora)
+    snli, wikiqa, trecqa = (load_pairs(source)["train"] for source in (args.snli, args.wikiqa, args.trecqa))
+    if not (args.work / "quora" / "config.json").is_file():
+        bimpm_hf.train(quora, args.work / "quora", symmetric=True, resume=True)
+    set_seed(0)
+    model, tokenizer = widen_vocabulary(args.work / "quora", [snli, wikiqa, trecqa])
+
+    def batches(pairs: list[Any], labels: list[int], **columns: np.ndarray) -> Batches:
+        sentences, places = Scorer.of(model, tokenizer).read(text for pair in pairs for text in pair[:2])
+        return Batches(
+            sentences, places.reshape(-1, 2), {"labels": np.array(labels), **columns}, 64, 512, seed=0
+        )
+
+    def rows_of(pairs: Dataset) -> list[Any]:
+        return [(*pair, label) for pair, label in zip(pairs_of(pairs), column(pairs, "label"), strict=True)]
+
+    questions, inferences = rows_of(quora["train"].shuffle(0)), rows_of(snli)
+    statements = sorted(
+        {*column(snli, "text_pair"), *(text for text in column(wikiqa, "text_pair") if len(text) < 120)}
+    )
+    duplicates = questions[:QUORA_PAIRS] + edited_pairs(
+        [row[:2] for row in questions if row[2]], statements, each=7_000
+    )
+    duplicates += filter(None, (from_inference(*row[:2], SNLI_LABELS[row[2]]) for row in inferences))
+    tasks = [
+        (model.head, batches(duplicates, [row[2] for row in duplicates]), 1),
+        (extra_head(model, "classes", SNLI_LABELS), batches(inferences, column(snli, "label")), 2),
+    ]
+    teacher, answers = load_teacher(TEACHER, None), extra_head(model, "ranking", ["relevant"])
+    for pairs, passes in ((wikiqa, 3), (trecqa, 1)):
+        # Quartered, the teacher's logits weigh about as much in the loss as the other tasks' labels.
+        columns = {
+            "teacher": teacher.outputs(pairs_of(pairs), args.work / "teacher") / 4,
+            "group": np.array(column(pairs, "group")),
+        }
+        tasks.append((answers, batches(pairs_of(pairs), column(pairs, "label"), **columns), passes))
+    train_together(model, tasks)
+
+    validation = quora["validation"]
+    calibrate(
+        model, Scorer.of(model, tokenizer).logits(pairs_of(validation)), np.array(column(validation, "label"))
+    )
+    model.config.sources.append(f"teacher: {TEACHER}")
+    model.half().save_pretrained(args.output)
+    model.config.dtype = torch.float32  # stored small, loaded whole
+    model.config.save_pretrained(args.output)
+    tokenizer.save_pretrained(args.output)
+    shutil.copy(Path(bimpm_hf.STARTER) / "README.md", args.output)
+    print(measure_on(validation, bimpm_hf.Matcher(args.output).logits(pairs_of(validation))))
+
+
+if __name__ == "__main__":
+    main()
