@@ -44,7 +44,7 @@ def build_port(vocab_size: int) -> nn.Module:
 
 
 def port_batches(lengths: list[tuple[int, int]], size: int, vocab_size: int) -> list[dict[str, torch.Tensor]]:
-    """Ready-made ids for pairs of these lengths, sorted by both. The port's time does not depend on the words."""
+    """Ready-made ids for pairs of these lengths, sorted by both. Which words they are costs nothing."""
     lengths = sorted(lengths)
     strip = size * round((len(lengths) / size) ** 0.5)
     batches = []

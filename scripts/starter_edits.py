@@ -18,7 +18,7 @@ ROLES = [
         r"\b(?:convert|translate|turn) (?:the |an? |my )?(\w+) (?:to|into) (?:the |an? |my )?(\w+)\b",
         r"\b(\w+) (?:is |are )?(?:\w+er|worse|more \w+|less \w+) than (?:the |an? )?(\w+)\b",
         r"^(?:the|an?) (\w+) (?:is \w+ing|\w+s|\w+ed) (?:\w+ )?(?:the|an?) (\w+)\W*$",
-        r"\b(?:does|do|did) (?:the )?(\w+) (?:hate|love|like|attack|support|help|beat|cause|affect) (?:the )?(\w+)\b",
+        r"\b(?:does|do|did) (?:the )?(\w+) (?:hate|love|attack|help|beat|cause|affect) (?:the )?(\w+)\b",
     )
 ]
 NO_ROLES = {
@@ -116,7 +116,7 @@ def edited_pairs(
 
 
 def from_inference(premise: str, hypothesis: str, label: str) -> Row | None:
-    """Of two short statements of about one length, an entailed one in similar words is taken for a paraphrase."""
+    """Of two short statements, an entailed one in nearly the same words is taken for a paraphrase."""
     first, second = (set(re.findall(r"\w+", text.lower())) for text in (premise, hypothesis))
     if len(first) > 14 or abs(len(first) - len(second)) > 2:
         return None

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from helpers import PAIRS_FILE, ROWS, TINY, TINY_FLAGS, python_blocks, random_model, run_python
+from helpers import PAIRS_FILE, ROWS, TINY_FLAGS, python_blocks, random_model, run_python
 from huggingface_hub import ModelCard
 from local_hub import LocalHub
 from markdown_it import MarkdownIt
@@ -24,10 +24,12 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer, Trai
 assert main([*sys.argv[1:], "--output=out", "--push-to-hub=command"]) == 0
 assert main([*sys.argv[1:], "--output=open", "--push-to-hub=open", "--public"]) == 0
 assert main([*sys.argv[1:], "--output=slip", "--push-to-hub=open"]) == 1
-model, tokenizer = AutoModelForSequenceClassification.from_pretrained("out"), AutoTokenizer.from_pretrained("out")
+model = AutoModelForSequenceClassification.from_pretrained("out")
+tokenizer = AutoTokenizer.from_pretrained("out")
 model.push_to_hub("someone/plain")
 tokenizer.push_to_hub("someone/plain")
-Trainer(model, TrainingArguments("run", hub_model_id="someone/trainer"), processing_class=tokenizer).push_to_hub()
+arguments = TrainingArguments("run", hub_model_id="someone/trainer")
+Trainer(model, arguments, processing_class=tokenizer).push_to_hub()
 pairs = [("my order", "the app")]
 for name in ("command", "plain", "trainer"):
     assert (bimpm_hf.Matcher(f"someone/{name}").logits(pairs) == bimpm_hf.Matcher("out").logits(pairs)).all()
@@ -67,14 +69,14 @@ import bimpm_hf
 for line in sys.stdin:
     os.environ["HF_TOKEN"] = line.strip()
     try:
-        bimpm_hf.train(sys.argv[1], "my model", vectors=sys.argv[2], epochs=1, config=%r, push_to_hub="someone/m")
+        bimpm_hf.train(sys.argv[1], "my model", vectors=sys.argv[2], epochs=1, push_to_hub="someone/m")
     except bimpm_hf.InputError as error:
         print(error, flush=True)
 """
 
 
 def test_rights_are_checked_first_and_a_failed_upload_can_be_retried(vectors, tmp_path):
-    command, pipes = [sys.executable, "-c", FAILURES % TINY, PAIRS_FILE, vectors], {"stdin": -1, "stdout": -1}
+    command, pipes = [sys.executable, "-c", FAILURES, PAIRS_FILE, vectors], {"stdin": -1, "stdout": -1}
     with (
         LocalHub(tmp_path / "hub") as hub,
         subprocess.Popen(command, text=True, cwd=tmp_path, env=hub.env, **pipes) as user,

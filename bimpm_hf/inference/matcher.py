@@ -90,7 +90,7 @@ class Matcher:
         ]
 
     def explain(self, text: str, text_pair: str, label: str | None = None) -> Explanation:
-        """Why the pair got its score for `label`: by default the positive class of two, else the likeliest."""
+        """Why the pair got its score for `label`: by default the positive of two, else the likeliest."""
         if not isinstance(self._scorer.engine, TorchEngine):
             raise InputError("An export gives only scores; explain with the model that it was made from.")
         scores = self.predict([(text, text_pair)])

@@ -74,8 +74,8 @@ class Scorer:
         if coverage and tally["unknown"] > max(tally["words"] / 2, 2) and not self.warned:
             self.warned = True
             logger.warning(
-                "The model's vocabulary does not cover this text (%.0f%% of its words are unknown), so its scores "
-                "say little; train a model from scratch on text like it.",
+                "The model's vocabulary does not cover this text (%.0f%% of its words are unknown), so its "
+                "scores say little; train a model from scratch on text like it.",
                 100 * tally["unknown"] / tally["words"],
             )
 

@@ -3,8 +3,8 @@
 The paper's matching function is f(a, b; W)[k] = cos(W[k] ∘ a, W[k] ∘ b). That equals
 (a ∘ b) · W[k]² / sqrt((a² · W[k]²) (b² · W[k]²)), so for all perspectives each term is one matrix product.
 
-`w` is W², (2, perspectives, hidden), with one matrix for each LSTM direction. `alpha` is
-(2, batch, p's words, q's words), the cosine of each word with each. Results are (2, batch, words, perspectives).
+Every tensor starts with the two LSTM directions. `w` is W², (2, perspectives, hidden). `alpha` is the cosine
+of each word with each, (2, batch, p's words, q's words). Results are (2, batch, words, perspectives).
 """
 
 from typing import NamedTuple
@@ -35,7 +35,7 @@ def full(p: Sentence, q: Sentence, w: Tensor, alpha: Tensor) -> Tensor:
 
 
 def max_pooling(p: Sentence, q: Sentence, w: Tensor) -> tuple[Tensor, Tensor]:
-    """Each word against every word of the other, keeping each perspective's maximum. Serves both sentences."""
+    """Each word against every word of the other, keeping each perspective's maximum; for both sentences."""
     weighted = p.states[:, :, :, None] * w[:, None, None]  # (2, batch, p's words, perspectives, hidden)
     dots = (q.states @ weighted.flatten(2, 3).mT).unflatten(
         3, (-1, w.shape[1])
@@ -109,7 +109,7 @@ class Matching(nn.Module):
         )
 
     def forward(self, first: Tensor, second: Tensor, first_mask: Tensor, second_mask: Tensor) -> list[Tensor]:
-        """From states (batch, words, 2 * hidden) to matching vectors (batch, words, output_size), for both."""
+        """From states (batch, words, 2 * hidden) to both sides' vectors (batch, words, output_size)."""
         squared = [precise(weights).square() for weights in self.weights.values()]
         # One product gives every strategy's norms, and through a row of ones the plain norm.
         stacked = torch.cat([*squared, torch.ones_like(squared[0][:, :1])], dim=1)

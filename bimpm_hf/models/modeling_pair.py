@@ -133,7 +133,7 @@ class PairPreTrainedModel(PreTrainedModel):
 
 
 class PairModel(PairPreTrainedModel):
-    """A backbone. An architecture has a `context` layer, which sees one sentence, and can `compare` two."""
+    """A backbone. An architecture has a `context` layer for one sentence, and can `compare` two."""
 
     _auto_class = "AutoModel"
     context: nn.Module

@@ -52,7 +52,7 @@ class LSTM(nn.Module):
         for rows in batches:
             # oneDNN compiles a kernel for each new shape, so keep to a few.
             count = rows.shape[2]
-            rows = nn.functional.pad(rows, (0, -count % 8))
+            rows = nn.functional.pad(rows, (0, -count % 8 if count > 8 else 0))
             both = [
                 lstm(take(table, rows[:, index]))[0][:, :count] for index, lstm in enumerate(self.directions)
             ]

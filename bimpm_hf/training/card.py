@@ -22,7 +22,8 @@ TEMPLATE = """\
 
 # {title}
 
-This {architecture} model reads two sentences and {purpose}. It was trained with `bimpm-hf`, and loads without it.
+This {architecture} model reads two sentences and {purpose}.
+It was trained with `bimpm-hf`, and loads without it.
 
 ## Use
 

@@ -17,7 +17,7 @@ from .teachers import Pairs, Teacher, pairs_per_second
 
 
 def teacher_columns(teacher: Teacher, pairs: Dataset) -> list[int]:
-    """Which of the teacher's outputs stands for each of the data's classes. Cheap, so it can be checked first."""
+    """Which of the teacher's outputs stands for each of the data's classes."""
     names = getattr(pairs.features.get("label"), "names", None)
     if "label" not in pairs.features or (len(teacher.labels) == 1 and len(names or ()) <= 2):
         return list(range(len(teacher.labels)))
@@ -26,7 +26,7 @@ def teacher_columns(teacher: Teacher, pairs: Dataset) -> list[int]:
     if names is None or len(teacher.labels) == 1:
         wanted = "scores" if names is None else ", ".join(names)
         raise InputError(
-            f"The teacher gives {', '.join(teacher.labels)}, but the labels are {wanted}; choose another teacher."
+            f"The teacher gives {', '.join(teacher.labels)}, but the labels are {wanted}; choose another."
         )
     return match_labels(names, teacher.labels)
 
@@ -60,7 +60,7 @@ def side_by_side(
     outputs: Any,
     metrics: dict[str, float],
 ) -> str:
-    """Quality and speed of both on the validation rows. The teacher gave `outputs`, and the student `metrics`."""
+    """Quality and speed of both on validation, given the teacher's `outputs` and the student's `metrics`."""
     teachers, sample = measure_on(validation, outputs), pairs_of(validation)[:1000]
     quality = [
         [name, f"{teachers[name]:.4g}", f"{value:.4g}"] for name, value in metrics.items() if name in teachers

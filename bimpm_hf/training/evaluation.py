@@ -90,7 +90,7 @@ def labelled_pairs(matcher: Matcher, source: Any, options: dict[str, Any]) -> Da
         return pairs
     if names is None:
         raise InputError(
-            "The labels are scores, but the model gives the probability of a class; use labels of two classes."
+            "The labels are scores, but the model gives a probability; use labels of two classes."
         )
     if len(names) == 2:
         flip = names[0].casefold() == matcher.labels[0].casefold() and options.get("positive") is None

@@ -10,7 +10,7 @@ TEACHER_SHARE = 0.8
 
 
 def batch_loss(logits: Tensor, batch: dict[str, Tensor], config: PairConfig) -> Tensor:
-    """The model's own loss; for whole questions also a listwise one; and with a teacher, mostly its outputs."""
+    """The model's own loss; for whole questions also a listwise one; with a teacher, mostly its outputs."""
     loss = label_loss(logits, batch["labels"], config.problem_type) / config.score_scale**2
     if "group" in batch:
         loss = loss + listwise_loss(logits[:, 0], batch["labels"].float(), batch["group"])

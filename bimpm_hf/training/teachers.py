@@ -32,7 +32,7 @@ class Teacher:
     run: Callable[[Pairs], np.ndarray]  # (pairs, labels)
 
     def outputs(self, pairs: Pairs, folder: Path) -> np.ndarray:
-        """The outputs for `pairs`, kept in `folder` as they come, and taken from there if already computed."""
+        """The outputs for `pairs`, kept in `folder` as they come, so that none is computed twice."""
         parts = []
         with tqdm(total=len(pairs), unit=" pairs", desc="Teacher", disable=None) as progress:
             for start in range(0, len(pairs), CHUNK_PAIRS):
@@ -78,7 +78,7 @@ def load_teacher(source: str | Path, device: str | None) -> Teacher:
         def classify(pairs: Pairs) -> np.ndarray:
             return cross_encoder.predict(pairs, show_progress_bar=False).reshape(len(pairs), -1)
 
-        # Rerankers too are saved as "regression", so only CrossEncoder's own setting tells a score from a logit.
+        # Rerankers too may be saved as "regression"; CrossEncoder's own setting then tells.
         activation = getattr(config, "sentence_transformers", {}).get("activation_fn", "")
         return Teacher(name, labels, config.problem_type != "regression" or "Sigmoid" in activation, classify)
     encoder = SentenceTransformer(str(source), **settings)

@@ -29,7 +29,7 @@ CHOSEN_BY = ("map", "roc_auc", "pearson", "f1", "accuracy", "mse")
 class OneDeviceArguments(TrainingArguments):
     @property
     def n_gpu(self) -> int:
-        """A process gets whole batches, which `DataParallel` cannot share out. Several GPUs need `torchrun`."""
+        """A process gets whole batches, which `DataParallel` cannot share out. More GPUs need `torchrun`."""
         return min(super().n_gpu, 1)
 
 
@@ -94,7 +94,7 @@ class PairTrainer(Trainer):
         loss = batch_loss(model(inputs["input_ids"]).logits, inputs, self.model.config)
         if not loss.isfinite():
             raise InputError(
-                f"The loss became {loss.item()} (NaN or infinite) at step {self.state.global_step + 1}, so training "
+                f"The loss became NaN or infinite at step {self.state.global_step + 1}, so training "
                 "stopped; lower --learning-rate, or look for extreme labels."
             )
         return loss
