@@ -1,6 +1,5 @@
 """The MiniLM cross-encoder, in PyTorch and as int8 ONNX, timed from strings to scores as our models are."""
 
-import logging
 from collections.abc import Callable
 from pathlib import Path
 
@@ -38,9 +37,7 @@ def int8_cross_encoder(folder: Path) -> Predict:
         del graph.graph.value_info[
             :
         ]  # the quantizer transposes weights, and then trips over their noted shapes
-        logging.disable(logging.WARNING)
         quantize_dynamic(graph, path, reduce_range=True)
-        logging.disable(logging.NOTSET)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = torch.get_num_threads()
     session = onnxruntime.InferenceSession(path, options)

@@ -4,12 +4,15 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
+from typing import Any
 
 import numpy as np
 from tokenizers import Tokenizer
 
 from ..errors import InputError
 from ..models.vocabulary import FIRST_WORD, PAD, SEP, WORD_START
+
+MANY_TEXTS = 16  # enough to repeat their words
 
 
 @dataclass
@@ -20,27 +23,15 @@ class Sentences:
 
     @classmethod
     def encode(cls, tokenizer: Tokenizer, texts: Sequence[str]) -> "Sentences":
-        """Gives what `tokenizer` gives for each text, since no token reaches across a space."""
-        spaced = any(" " in token.content for token in tokenizer.get_added_tokens_decoder().values())
-        whole = spaced or len(texts) < 16  # too few to repeat their words
-        pieces = [[text] if whole else text.split(" ") for text in texts]
-        distinct, piece_numbers = number(chain.from_iterable(pieces))
+        added = tokenizer.get_added_tokens_decoder().values()
+        by_pieces = len(texts) >= MANY_TEXTS and not any(" " in token.content for token in added)
         try:
-            encoding = tokenizer.encode(distinct, is_pretokenized=True, add_special_tokens=False)
+            ids, lengths = (encode_pieces if by_pieces else encode_each)(tokenizer, texts)
         except TypeError as error:
             raise InputError(
                 "A text holds a lone surrogate, which is no character; mend its encoding."
             ) from error
-
-        # SEP joins the table as one more piece, which follows each text.
-        table = np.array([*encoding.ids, SEP])
-        sizes = np.bincount([*encoding.word_ids, len(distinct)])
-        ends = np.cumsum([len(each) for each in pieces], dtype=np.int64)
-        piece_numbers = np.insert(piece_numbers, ends, len(distinct))
-        ids = table[ranges((sizes.cumsum() - sizes)[piece_numbers], sizes[piece_numbers])]
-        stops = sizes[piece_numbers].cumsum()[ends + np.arange(len(ends))]
-        lengths = np.diff(stops, prepend=0)
-        return cls(ids, stops - lengths, lengths)
+        return cls(ids, lengths.cumsum() - lengths, lengths)
 
     @cached_property
     def word_counts(self) -> np.ndarray:
@@ -51,6 +42,24 @@ class Sentences:
     def select(self, which: np.ndarray) -> np.ndarray:
         """The ids of these sentences, end to end."""
         return self.ids[ranges(self.starts[which], self.lengths[which])]
+
+
+def encode_each(tokenizer: Tokenizer, texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+    ids = [tokenizer.encode(text).ids for text in texts]
+    return np.fromiter(chain.from_iterable(ids), np.int64), np.fromiter(map(len, ids), np.int64)
+
+
+def encode_pieces(tokenizer: Tokenizer, texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+    """As `encode_each`. No token reaches across a space, so each piece between spaces is read once."""
+    pieces = [text.split(" ") for text in texts]
+    distinct, numbers = number(chain.from_iterable(pieces))
+    encoding: Any = tokenizer.encode(distinct, is_pretokenized=True, add_special_tokens=False)
+    # SEP joins the table as one more piece, which follows each text.
+    table, sizes = np.array([*encoding.ids, SEP]), np.bincount([*encoding.word_ids, len(distinct)])
+    ends = np.cumsum([len(each) for each in pieces])
+    numbers = np.insert(numbers, ends, len(distinct))
+    ids = table[ranges((sizes.cumsum() - sizes)[numbers], sizes[numbers])]
+    return ids, np.diff(sizes[numbers].cumsum()[ends + np.arange(len(ends))], prepend=0)
 
 
 def pad_pairs(first: Sentences, p: np.ndarray, second: Sentences, q: np.ndarray) -> np.ndarray:

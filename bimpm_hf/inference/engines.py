@@ -10,7 +10,7 @@ from ..errors import InputError
 from ..models.grouping import group_by_length
 from ..models.modeling_pair import Encoded, PairForSequenceClassification
 
-ONNX_BATCH_WORDS = 1024
+ONNX_BATCH_WORDS = 1024  # its matching then fits the CPU's cache
 ONNX_BATCH_PADDING = 96
 ONNX_EXTRA = "ONNX needs the extra `onnx`; install it with: pip install '.[onnx]' in the project's folder."
 

@@ -49,7 +49,7 @@ class Explanation:
 def explain(
     model: PairForSequenceClassification, tokenizer: Tokenizer, text: str, text_pair: str, column: int
 ) -> Explanation:
-    encoding = tokenizer.encode(text, text_pair)
+    encoding: Any = tokenizer.encode(text, text_pair)
     owners = list(zip(encoding.sequence_ids, encoding.word_ids, strict=True))
     read = [
         key
@@ -71,4 +71,6 @@ def explain(
     scores = activate(logits.cpu().double().numpy(), model.config).reshape(logits.shape)[:, column]
     alignment = model(input_ids, output_attentions=True).attentions[0][0, : len(words[0]), : len(words[1])]
     effects = [side.tolist() for side in np.split(scores[0] - scores[1:], [len(words[0])])]
-    return Explanation(model.config.id2label[column], float(scores[0]), words, effects, alignment.tolist())
+    return Explanation(
+        model.config.output_names[column], float(scores[0]), words, effects, alignment.tolist()
+    )

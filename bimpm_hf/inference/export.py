@@ -2,6 +2,8 @@
 
 import logging
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -19,8 +21,6 @@ from ..models.tokenization_bimpm import BiMPMTokenizer
 from ..models.vocabulary import FIRST_WORD, MARKER
 from .engines import ONNX_EXTRA
 from .matcher import Matcher
-
-logger = logging.getLogger(__name__)
 
 FLOAT_TOLERANCE = 1e-4
 INT8_TOLERANCE = 0.05  # of the largest logit
@@ -61,15 +61,27 @@ def export(model: str | Path, output: str | Path, int8: bool = False) -> float:
         return check(original, Matcher(folder), sample_pairs(tokenizer), int8)
 
 
+@contextmanager
+def quietly() -> Iterator[None]:
+    """The exporter and the quantizer give advice that is for us, not for the user."""
+    logging.disable(logging.WARNING)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        logging.disable(logging.NOTSET)
+
+
+@quietly()
 def trace(model: PairForSequenceClassification, input_ids: Tensor, path: Path, int8: bool) -> None:
-    with torch.no_grad(), warnings.catch_warnings(action="ignore"):
+    with torch.no_grad():
         settle_known_words(model.backbone.words, int8)
         for parent in list(model.modules()):
             for name, child in parent.named_children():
                 if isinstance(child, LSTM):
                     setattr(parent, name, OnnxLSTM(child))
         free = torch.export.Dim.DYNAMIC
-        program = torch.onnx.export(
+        program: Any = torch.onnx.export(
             Logits(model).eval(),
             (input_ids,),
             input_names=["input_ids"],
@@ -81,6 +93,7 @@ def trace(model: PairForSequenceClassification, input_ids: Tensor, path: Path, i
     program.save(path)
 
 
+@quietly()
 def quantize(path: Path) -> None:
     import onnx
     from onnxruntime.quantization import quantize_dynamic

@@ -29,7 +29,7 @@ class Matcher:
         folder = find_model(model)
         self._arguments = (folder.resolve() if Path(model).is_dir() else model, device)
         self.config = load_config(folder)
-        self.labels: list[str] = [name for _, name in sorted(self.config.id2label.items())]
+        self.labels = self.config.output_names
         if not (folder / "tokenizer.json").is_file():
             raise InputError(f"{model} has no tokenizer.json; save the tokenizer there too.")
         if not any(name.endswith("Classification") for name in self.config.architectures or []):

@@ -61,7 +61,7 @@ class Scorer:
         self.tally.update(
             truncated=int((sentences.word_counts[places] > self.config.max_sentence_length).sum()),
             words=int(sentences.word_counts.sum()),
-            unknown=np.count_nonzero(sentences.ids == WORD_START),
+            unknown=int(np.count_nonzero(sentences.ids == WORD_START)),
         )
         return sentences, places
 
@@ -81,7 +81,7 @@ class Scorer:
 
     def logits(self, pairs: Iterable[Sequence[Any]]) -> np.ndarray:
         """(pairs, outputs)"""
-        results = [np.empty((0, len(self.config.id2label)), dtype=np.float32)]
+        results = [np.empty((0, len(self.config.output_names)), dtype=np.float32)]
         for chunk in chunks(pairs):
             sentences, places = self.read(text for pair in chunk for text in pair[:2])
             encoded = self.engine.encode(sentences)

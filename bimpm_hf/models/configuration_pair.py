@@ -74,6 +74,10 @@ class PairConfig(PreTrainedConfig):
                 raise ValueError(f"The config has no value named {key}; did you mean {meant[0]}?")
         super().__post_init__(**kwargs)
 
+    @property
+    def output_names(self) -> list[str]:
+        return [name for _, name in sorted((self.id2label or {}).items())]
+
     def validate_ranges(self) -> None:
         inherited = {field.name for field in fields(PreTrainedConfig)}
         for field in fields(self):

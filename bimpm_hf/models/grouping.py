@@ -14,10 +14,13 @@ def group_by_length(lengths: np.ndarray, max_words: int, max_padding: int) -> It
     pending = [np.arange(len(lengths))]
     while pending:
         rows = pending.pop()
+        if len(rows) == 1:
+            yield rows
+            continue
         own = lengths[rows].T
         padded = own.max(axis=1) * len(rows)
         padding = padded - own.sum(axis=1)
-        if len(rows) == 1 or (padded.sum() <= max_words and padding.sum() <= max_padding):
+        if padded.sum() <= max_words and padding.sum() <= max_padding:
             yield rows
         else:
             rows = rows[own[padding.argmax()].argsort(kind="stable")]

@@ -47,7 +47,9 @@ class ABCNNModel(PairModel):
                 for x, m in zip(sides, masks, strict=True)
             )
             maps = [filters(x.unfold(1, width, 1).flatten(2)).tanh() for x in padded]  # a wide convolution
-            distances = torch.cdist(*map(precise, maps), compute_mode="donot_use_mm_for_euclid_dist")
+            distances = torch.cdist(
+                precise(maps[0]), precise(maps[1]), compute_mode="donot_use_mm_for_euclid_dist"
+            )
             attention = (wide_masks[0] & wide_masks[1].mT) / (1 + distances.to(maps[0].dtype))
             for index, (features, mask) in enumerate(zip(maps, wide_masks, strict=True)):
                 weighted = features * attention.sum(2 - index)[..., None]

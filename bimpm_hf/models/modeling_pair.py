@@ -1,7 +1,7 @@
 """What every architecture shares: loading, the word layer, the head and the losses."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -55,6 +55,9 @@ class Side:
 
 class PairPreTrainedModel(PreTrainedModel):
     config: PairConfig
+    config_class: Any
+    base_model: Any
+    _auto_class: Any
     base_model_prefix = "backbone"
     accepts_loss_kwargs = False  # or Trainer would not average over accumulated batches
     _keys_to_ignore_on_load_unexpected = [r"^head\."]  # noqa: RUF012
@@ -92,7 +95,7 @@ class PairPreTrainedModel(PreTrainedModel):
     def get_input_embeddings(self) -> nn.Embedding:
         return self.base_model.words.vectors
 
-    def set_input_embeddings(self, value: nn.Embedding) -> None:
+    def set_input_embeddings(self, value: Any) -> None:
         words = self.base_model.words
         added, words.vectors = value.num_embeddings - self.config.vocab_size, value
         self.config.vocab_size += added
@@ -100,21 +103,21 @@ class PairPreTrainedModel(PreTrainedModel):
         self.freeze_vectors()
 
     @classmethod
-    def from_pretrained(cls, pretrained_model_name_or_path: Any, *args: Any, **kwargs: Any) -> Self:
+    def from_pretrained(cls, pretrained_model_name_or_path: Any, *args: Any, **kwargs: Any) -> Any:
         """As in transformers, but in float32 unless asked, with vectors still frozen, and never in part."""
         wants_report = kwargs.pop("output_loading_info", False)
         if kwargs.get("dtype") is None and kwargs.get("torch_dtype") is None:
             kwargs["dtype"] = torch.float32
         kwargs["use_safetensors"] = True
-        model, report = super().from_pretrained(
-            pretrained_model_name_or_path, *args, output_loading_info=True, **kwargs
-        )
+        kwargs["output_loading_info"] = True
+        loaded: Any = super().from_pretrained(pretrained_model_name_or_path, *args, **kwargs)
+        model, report = loaded
         had_head = any(name.endswith("Classification") for name in model.config.architectures or [])
         if missing := sorted(
             key for key in report["missing_keys"] if had_head or not key.startswith("head.")
         ):
             raise ValueError(
-                f"The checkpoint {pretrained_model_name_or_path} lacks {len(missing)} of the weights that its "
+                f"The checkpoint {pretrained_model_name_or_path} lacks {len(missing)} weights that its "
                 f"config needs, such as {missing[0]}; copy or download it again."
             )
         model.freeze_vectors()
@@ -211,7 +214,7 @@ class Head(nn.Module):
         self.config = config
         self.dropout = Dropout(config.dropout)
         self.dense = nn.Linear(input_size, config.classifier_hidden_size)
-        self.output = nn.Linear(config.classifier_hidden_size, config.num_labels)
+        self.output = nn.Linear(config.classifier_hidden_size, len(config.output_names))
 
     def forward(self, joined: Tensor) -> Tensor:
         hidden = self.dense(self.dropout(joined)).tanh()

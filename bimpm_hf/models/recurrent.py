@@ -1,5 +1,7 @@
 """The LSTM that every layer uses. It reads ragged sentences, and never lets padding into a state."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
@@ -20,7 +22,7 @@ class LSTM(nn.Module):
 
     def forward(self, inputs: Ragged) -> Ragged:
         """Each word's states, one for each direction."""
-        table, words = inputs.table.to(self.directions[0].weight_ih_l0.dtype), len(inputs.rows)
+        table, words = inputs.table.to(next(self.parameters()).dtype), len(inputs.rows)
         groups = [
             inputs.spans[members] for members in similar_lengths([inputs.spans], GROUP_WORDS, GROUP_PADDING)
         ]
@@ -60,12 +62,13 @@ class LSTM(nn.Module):
         return torch.cat(states) if len(states) > 1 else states[0]
 
     def step(self, table: Tensor, batches: list[Tensor]) -> Tensor:
-        size, count = self.hidden_size, len(self.directions)
+        lstms: list[Any] = list(self.directions)
+        size, count = self.hidden_size, len(lstms)
         projected = table.new_empty(count, len(table), 4 * size)
-        for lstm, result in zip(self.directions, projected, strict=True):
+        for lstm, result in zip(lstms, projected, strict=True):
             torch.addmm(lstm.bias_ih_l0 + lstm.bias_hh_l0, table, lstm.weight_ih_l0.T, out=result)
         projected, offsets = projected.flatten(0, 1), torch.arange(count)[:, None] * len(table)
-        recurrent = torch.stack([lstm.weight_hh_l0 for lstm in self.directions]).mT
+        recurrent = torch.stack([lstm.weight_hh_l0 for lstm in lstms]).mT
 
         sizes = [rows.numel() for rows in batches]
         all_states = table.new_empty(sum(sizes), size)

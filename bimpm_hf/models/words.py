@@ -150,4 +150,4 @@ class WordLayer(nn.Module):
         if not config.num_learned_words:
             del self.offsets
         if config.char_hidden_size:
-            self.spellings = nn.functional.pad(self.spellings, (0, 0, 0, added))
+            self.spellings = nn.Buffer(nn.functional.pad(self.spellings, (0, 0, 0, added)))

@@ -90,7 +90,7 @@ def model_card(
         architecture=type(config).__name__.removesuffix("Config"),
         purpose=PURPOSES[task],
         location=repository or "path/to/this/folder",
-        labels=bullets([f"{index}: {label}" for index, label in config.id2label.items()]),
+        labels=bullets([f"{index}: {label}" for index, label in enumerate(config.output_names)]),
         results=bullets([f"{metric}: {value:.4g}" for metric, value in metrics.items()]),
         settings=bullets([f"{setting}: {value}" for setting, value in settings.items()]),
         sources=bullets(sources),

@@ -169,12 +169,13 @@ def fit(
     trainer = PairTrainer(model, tokenizer, args, batches, validate)
     trainer.train(resume_from_checkpoint=out.last_checkpoint())
     trainer.accelerator.wait_for_everyone()  # the checkpoints are about to be removed
+    state: Any = trainer.state
     return {
         "preset": chosen.preset if isinstance(chosen.preset, str) else "custom",
         "training pairs": len(pairs),
         "validation pairs": len(validation),
-        "epochs": round(trainer.state.epoch),
-        "best epoch": round(trainer.state.best_global_step * trainer.state.epoch / trainer.state.global_step),
+        "epochs": round(state.epoch),
+        "best epoch": round(state.best_global_step * state.epoch / state.global_step),
         "learning rate": args.learning_rate,
         "batch size": batch_size * args.world_size,
         "seed": chosen.seed,

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -70,7 +71,7 @@ def load_teacher(source: str | Path, device: str | None) -> Teacher:
 
     from sentence_transformers import CrossEncoder, SentenceTransformer
 
-    settings = {"device": device, "model_kwargs": {"use_safetensors": True}}
+    settings: dict[str, Any] = {"device": device, "model_kwargs": {"use_safetensors": True}}
     if any(kind.endswith("ForSequenceClassification") for kind in config.architectures or []):
         cross_encoder = CrossEncoder(str(source), activation_fn=torch.nn.Identity(), **settings)
         labels = [label for _, label in sorted(config.id2label.items())]

@@ -76,7 +76,7 @@ class PairTrainer(Trainer):
         batches: Batches,
         validate: Callable[[], dict[str, float]],
     ) -> None:
-        self.validate = validate
+        self.validate, self.model_config = validate, model.config
         # A decaying rate makes the last epochs the best, however flat the ones before.
         stopping = [EarlyStoppingCallback(PATIENCE)] if args.lr_scheduler_type == "constant" else []
         super().__init__(
@@ -91,7 +91,7 @@ class PairTrainer(Trainer):
         self.remove_callback(PrinterCallback)
 
     def compute_loss(self, model: Any, inputs: Any, *args: Any, **kwargs: Any) -> torch.Tensor:
-        loss = batch_loss(model(inputs["input_ids"]).logits, inputs, self.model.config)
+        loss = batch_loss(model(inputs["input_ids"]).logits, inputs, self.model_config)
         if not loss.isfinite():
             raise InputError(
                 f"The loss became NaN or infinite at step {self.state.global_step + 1}, so training "

@@ -28,7 +28,7 @@ CHANGEABLE = ("dropout", "freeze_word_vectors", "max_sentence_length", "symmetri
 
 def shared_labels(config: PairConfig, pairs: Dataset) -> list[str] | None:
     """The model's class names, if it has a class for each label of `pairs`."""
-    known = [name for _, name in sorted(config.id2label.items())]
+    known = config.output_names
     if task_of(pairs) != "classes" or "label" not in pairs.features or len(known) < 2:
         return None
     try:
@@ -84,7 +84,7 @@ def add_words(
         return tokenizer  # its owner has added tokens by hand, at the ids that we would take
     known = [
         token.removeprefix(MARKER)
-        for token in tokenizer.convert_ids_to_tokens(range(FIRST_WORD, len(tokenizer)))
+        for token in tokenizer.convert_ids_to_tokens(list(range(FIRST_WORD, len(tokenizer))))
     ]
     counts, listed = WordCounts.of(texts_of(pairs), tokenizer.backend_tokenizer), set(known)
     new = [word for word in counts.frequent_first() if word not in listed and counts.is_common(word)][
