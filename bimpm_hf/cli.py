@@ -55,6 +55,7 @@ def run_predict(args: Namespace) -> None:
     """Score pairs, keeping their order and other columns."""
     if (args.data is None) == (args.pair is None):
         raise InputError("Expected either DATA or --pair TEXT TEXT; give one of them.")
+    refuse_overwriting(args.data, args.output)
     matcher = Matcher(args.model, args.device)
     typed = nullcontext([(*pair, pair) for pair in args.pair or ()])
     with typed if args.pair else open_pairs(args.data, **given(args, ReadOptions)) as rows:
@@ -64,6 +65,7 @@ def run_predict(args: Namespace) -> None:
 
 def run_rank(args: Namespace) -> None:
     """Sort candidates by how well they fit a query."""
+    refuse_overwriting(args.candidates, args.output)
     candidates = read_texts(args.candidates, args.encoding)
     ranked = Matcher(args.model, args.device).rank(args.query, candidates, args.top_k, True, args.label)
     write_rows(args.output, ["corpus_id", "score", "text"], (list(row.values()) for row in ranked))
@@ -165,6 +167,16 @@ def build_parser() -> ArgumentParser:
 def given(args: Namespace, option_class: Any) -> dict[str, Any]:
     values = {field.name: getattr(args, field.name) for field in fields(option_class) if field.metadata}
     return {name: value for name, value in values.items() if value is not None}
+
+
+def refuse_overwriting(source: str | None, output: str | None) -> None:
+    if (
+        source
+        and output
+        and output != "-"
+        and Path(source).expanduser().resolve() == Path(output).expanduser().resolve()
+    ):
+        raise InputError(f"--output {output} is the input itself; choose another file.")
 
 
 def config_value(setting: str) -> tuple[str, Any]:

@@ -11,20 +11,35 @@ from .errors import InputError
 
 def require_empty(folder: Path) -> None:
     """Refuse to write a model over anything."""
+    folder = folder.expanduser()
     if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
         raise InputError(
             f"The output {folder} exists and is not an empty folder; choose another or remove it."
         )
 
 
+def move_model(source: Path, folder: Path) -> list[str]:
+    """The config arrives last, and without it nothing takes `folder` for a model. Returns the files."""
+    names = sorted((path.name for path in source.iterdir()), key=lambda name: name == "config.json")
+    for name in names:
+        (source / name).replace(folder / name)
+    return names
+
+
 @contextmanager
 def staged(target: Path) -> Iterator[Path]:
     """Give a path to write a file or folder at. It becomes `target` only if the block ends without error."""
-    target = target.resolve()
+    target = target.expanduser().resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
-    scratch = Path(tempfile.mkdtemp(prefix=f".{target.name}.", suffix=".partial", dir=target.parent))
+    beside = target if target.is_dir() else target.parent  # a folder may be a file system of its own
+    scratch = Path(tempfile.mkdtemp(prefix=f".{target.name}.", suffix=".partial", dir=beside))
     try:
-        yield scratch / "unfinished"
-        (scratch / "unfinished").replace(target)
+        yield (unfinished := scratch / "unfinished")
+        if target.is_dir() and unfinished.is_dir():
+            move_model(unfinished, target)
+            return
+        if target.exists():
+            shutil.copymode(target, unfinished)
+        unfinished.replace(target)
     finally:
         shutil.rmtree(scratch)

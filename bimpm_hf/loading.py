@@ -1,12 +1,16 @@
 """Finding a saved model, in a folder or on the Hub, and opening it."""
 
 import json
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import torch
 from huggingface_hub import snapshot_download
 from huggingface_hub.errors import HFValidationError
 from safetensors import SafetensorError
+from tokenizers import Tokenizer
 
 from .architectures import ARCHITECTURES
 from .errors import InputError
@@ -42,8 +46,19 @@ def is_starter(folder: Path) -> bool:
     return folder.resolve() == Path(STARTER).resolve()
 
 
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    if not path.is_file():
+        raise InputError(f"{path.parent} has no {path.name}; save or download the whole model again.")
+    try:
+        yield
+    except Exception as error:  # tokenizers raises nothing narrower
+        raise InputError(f"{path} is cut off or damaged; copy or download it again.") from error
+
+
 def load_config(folder: Path) -> PairConfig:
-    model_type = json.loads((folder / "config.json").read_bytes()).get("model_type")
+    with reading(folder / "config.json"):
+        model_type = json.loads((folder / "config.json").read_bytes()).get("model_type")
     if model_type not in ARCHITECTURES:
         raise InputError(
             f"Expected a model of type {' or '.join(ARCHITECTURES)}, but {folder} holds {model_type}."
@@ -51,9 +66,18 @@ def load_config(folder: Path) -> PairConfig:
     return ARCHITECTURES[model_type].config_class.from_pretrained(folder)
 
 
+def load_backend_tokenizer(folder: Path) -> Tokenizer:
+    with reading(folder / "tokenizer.json"):
+        return Tokenizer.from_file(str(folder / "tokenizer.json"))
+
+
+def is_export(folder: Path) -> bool:
+    return (folder / ONNX_FILE).is_file() and not (folder / "model.safetensors").is_file()
+
+
 def load_model(folder: Path) -> PairForSequenceClassification:
     config = load_config(folder)
-    if (folder / ONNX_FILE).is_file() and not (folder / "model.safetensors").is_file():
+    if is_export(folder):
         raise InputError(
             f"{folder} is an export, which can only predict; give the model that it was made from."
         )
@@ -63,17 +87,21 @@ def load_model(folder: Path) -> PairForSequenceClassification:
         raise InputError(
             f"The weights in {folder} are cut off or damaged; copy or download them again."
         ) from error
+    except RuntimeError as error:
+        raise InputError(
+            f"The weights in {folder} do not fit its config.json; undo any edit to sizes or labels."
+        ) from error
 
 
 def pick_device(name: str | None) -> torch.device:
     """As `Trainer` picks: an accelerator if there is one, else the CPU."""
     accelerator = torch.accelerator.current_accelerator(check_available=True)
     available = ["cpu", *([accelerator.type] if accelerator else [])]
-    if name is not None and str(name).partition(":")[0] not in available:
+    if name is not None and re.sub(r":\d+$", "", str(name)) not in available:
         raise InputError(f"The device {name} is not available; choose {' or '.join(available)}.")
     return torch.device(name or available[-1])
 
 
 def public_name(source: str | Path) -> str:
     """What a model card may say of a model: its Hub id, or only its folder's name."""
-    return Path(source).resolve().name if Path(source).expanduser().exists() else str(source)
+    return Path(source).expanduser().resolve().name if Path(source).expanduser().exists() else str(source)

@@ -129,3 +129,20 @@ def test_states_and_alignments_come_on_request():
     assert_close(
         outputs.attentions[0][0, 3, 1], functional.cosine_similarity(first[0, 3], second[0, 1], dim=0)
     )
+
+
+def test_a_new_head_drops_the_old_tasks_loss_and_scale(tmp_path):
+    folder = save(*random_model(num_labels=1, problem_type="regression", score_mean=50), tmp_path)
+    model, tokenizer = load(folder, num_labels=3, ignore_mismatched_sizes=True)
+    outputs = model(**encode(tokenizer, PAIRS[:2]), labels=torch.tensor([2, 0]))
+    assert_close(outputs.loss, functional.cross_entropy(outputs.logits, torch.tensor([2, 0])))
+    assert outputs.logits.abs().max() < 10
+    asked = {"num_labels": 3, "ignore_mismatched_sizes": True, "problem_type": "regression"}
+    assert load(folder, **asked)[0].config.problem_type == "regression"
+
+
+@pytest.mark.parametrize("name", ["config.json", "tokenizer.json"])
+def test_a_cut_off_file_is_named(folder, name):
+    (folder / name).write_bytes((folder / name).read_bytes()[:50])
+    with pytest.raises(InputError, match=f"{name} is cut off"):
+        Matcher(folder)

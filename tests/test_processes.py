@@ -41,6 +41,7 @@ def test_a_killed_run_resumes_to_the_same_weights(vectors, tmp_path, capsys):
     assert main([*command, f"--output={out}", "--resume", "--seed=5"]) == 1
     assert "had other seed" in capsys.readouterr().err
 
+    out = out.rename(tmp_path / "moved")
     assert main([*command, f"--output={out}", "--resume"]) == 0
     assert main([*command, f"--output={tmp_path / 'whole'}"]) == 0
     torch.testing.assert_close(

@@ -65,7 +65,7 @@ def test_truncation_inside_a_spelled_word_leaves_the_rest_of_it(side):
 def test_added_tokens_are_whole_learnable_words(tmp_path):
     model, tokenizer = random_model(num_learned_words=2)
     before = logits_of(model, tokenizer, [("my parcels", "naïve 退")])
-    tokenizer.add_tokens(["parcel"])
+    assert tokenizer.add_tokens(["parcel", "My"]) == 1
     model.resize_token_embeddings(len(tokenizer))
     assert_close(logits_of(model, tokenizer, [("my parcels", "naïve 退")]), before)
     assert tokenizer("Parcel").input_ids == [len(tokenizer) - 1, SEP]

@@ -20,6 +20,7 @@ from bimpm_hf.training.calibration import calibrate
 from bimpm_hf.training.evaluation import evaluate
 from bimpm_hf.training.losses import listwise_loss
 from bimpm_hf.training.splits import with_validation
+from bimpm_hf.training.teachers import Teacher, load_teacher
 
 
 @pytest.fixture
@@ -98,7 +99,7 @@ def test_other_labels_get_a_new_head_that_minds_the_order(train, tmp_path):
 def test_a_student_follows_its_teacher_without_labels(train, request, teacher, caplog):
     caplog.set_level(logging.INFO, "bimpm_hf")
     folder, pairs = request.getfixturevalue(teacher), [row[:2] for row in ROWS]
-    _, student = train(pairs, teacher=folder, epochs=8, learning_rate=0.01)
+    _, student = train(pairs, teacher=folder, epochs=20, learning_rate=0.01)
     ours, theirs = Matcher(student), Matcher(folder)
     assert ours.labels == theirs.labels
     assert (
@@ -130,9 +131,8 @@ def test_a_teacher_with_other_classes_is_refused_at_once(train, tmp_path):
 
 
 def test_teacher_scores_survive_an_interruption(tmp_path, monkeypatch):
-    from bimpm_hf.training import teachers
 
-    monkeypatch.setattr(teachers, "CHUNK_PAIRS", 10)
+    monkeypatch.setattr("bimpm_hf.training.teachers.CHUNK_PAIRS", 10)
     calls = []
 
     def run(pairs):
@@ -141,7 +141,7 @@ def test_teacher_scores_survive_an_interruption(tmp_path, monkeypatch):
             raise KeyboardInterrupt
         return np.array([[len(first)] for first, _ in pairs])
 
-    teacher = teachers.Teacher("lengths", ["score"], False, run)
+    teacher = Teacher("lengths", ["score"], False, run)
     with pytest.raises(KeyboardInterrupt):
         teacher.outputs(PAIRS, tmp_path)
     assert teacher.outputs(PAIRS, tmp_path)[:, 0].tolist() == [len(first) for first, _ in PAIRS]
@@ -228,3 +228,75 @@ def test_calibration_recovers_the_true_probabilities():
     truth = (logits / 3 + torch.tensor([0, -1])).softmax(1)[:, 1].numpy()
     calibrate(model, logits.numpy(), (random.random(len(truth)) < truth).astype(int))
     assert_allclose(model.head.output(hidden).softmax(1)[:, 1].detach(), truth, atol=0.03)
+
+
+def test_the_default_vectors_and_hub_teachers(tmp_path):
+    """Downloads two small models."""
+    encoder, reranker = "sentence-transformers/all-MiniLM-L6-v2", "cross-encoder/ms-marco-MiniLM-L6-v2"
+    try:
+        teachers = [load_teacher(name, None) for name in (encoder, reranker)]
+    except InputError:
+        pytest.skip("needs the Hub")
+    pairs = [("Who wrote Emma?", "Emma is a novel by Jane Austen."), ("Who wrote Emma?", "Snow is cold.")]
+    for teacher in teachers:
+        (fitting,), (unrelated,) = teacher.run(pairs)
+        assert fitting > unrelated + 0.3
+    metrics = bimpm_hf.train(MEMORISED, tmp_path, teacher=encoder, epochs=2)
+    assert Matcher(tmp_path).config.sources == [f"vectors: {encoder}", f"teacher: {encoder}"]
+    assert metrics["roc_auc"] > 0.7
+
+
+def test_a_rare_word_is_not_marked_by_its_place_in_the_vocabulary(vectors):
+    plain = [("how do i", f"pay {index}", index % 2) for index in range(20)]
+    vocabularies = [
+        new_model(rows, vectors)[1].get_vocab() for rows in (plain, [*plain, ("how", "warranty", 1)])
+    ]
+    assert "▁warranty" in vocabularies[0]
+    assert vocabularies[0] == vocabularies[1]
+
+
+def test_a_folder_with_someone_elses_checkpoints_is_not_resumed(train, tmp_path):
+    (tmp_path / "out" / "checkpoints").mkdir(parents=True)
+    with pytest.raises(InputError, match="not an empty folder"):
+        train(PAIRS_FILE, resume=True)
+    assert (tmp_path / "out" / "checkpoints").is_dir()
+
+
+def test_a_validation_split_of_one_class_does_not_choose_the_model(train, caplog):
+    data = DatasetDict(
+        train=MEMORISED["train"], validation=MEMORISED["train"].filter(lambda row: not row["label"])
+    )
+    assert "roc_auc" in train(data)[0]
+    assert "only one class" in caplog.text
+
+
+def test_calibration_does_not_silence_a_class_that_validation_lacks():
+    model = random_model(num_labels=3)[0]
+    before = model.head.output.bias.detach().clone()
+    calibrate(model, np.random.default_rng(0).normal(size=(200, 3)), np.arange(200) % 2)
+    assert np.ptp((model.head.output.bias.detach() / before).numpy()) < 1e-5
+
+
+def test_real_validation_labels_judge_a_student_of_unlabelled_pairs(train, trained, tmp_path):
+    (tmp_path / "data").mkdir()
+    MEMORISED["train"].remove_columns("label").to_csv(tmp_path / "data" / "train.csv")
+    (tmp_path / "data" / "validation.csv").write_bytes(PAIRS_FILE.read_bytes())
+    metrics, folder = train(tmp_path / "data", teacher=trained)
+    assert metrics["roc_auc"] == pytest.approx(
+        evaluate(Matcher(folder), tmp_path / "data").metrics["roc_auc"], abs=1e-3
+    )
+
+
+@pytest.mark.parametrize("labels", [("duplicate",), ("not_duplicate",), ("duplicate", "another")])
+def test_a_rankers_label_is_found_by_name(ranker, labels):
+    rows = [(*row[:2], labels[index % len(labels)]) for index, row in enumerate(ROWS[:20])]
+    said_yes = Matcher(ranker).predict([row[:2] for row in rows]) > 0.5
+    expected = np.mean(said_yes == [row[2] == "duplicate" for row in rows])
+    assert evaluate(Matcher(ranker), rows).metrics["accuracy"] == pytest.approx(expected)
+
+
+def test_a_score_model_reads_whole_numbers_as_scores(tmp_path):
+    matcher = Matcher(save(*random_model(num_labels=1, problem_type="regression"), tmp_path))
+    labels = [10 * (index % 4) ** 2 for index in range(len(PAIRS))]
+    metrics = evaluate(matcher, [(*pair, label) for pair, label in zip(PAIRS, labels, strict=True)]).metrics
+    assert metrics["pearson"] == pytest.approx(np.corrcoef(matcher.predict(PAIRS), labels)[0, 1])

@@ -107,7 +107,7 @@ def same_columns(table: Table, names: list[str], columns: Columns) -> Columns | 
     )
     if text is None or text_pair is None:
         return None
-    if label is None and columns.label is not None:  # it may go by another name here
+    if label is None:  # it may go by another name here
         new = [Column(table, at) for at, name in enumerate(table.names) if position_of(name, names) is None]
         label = _label(new, [Column(table, text), Column(table, text_pair)], table)
     return Columns(text, text_pair, label, group)

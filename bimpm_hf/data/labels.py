@@ -67,6 +67,10 @@ def decide_labels(
     if known is None or options.positive is not None:
         names = _ordered(names, bool(declared), options.positive)
     indices: Sequence[int] = range(len(names))
+    if known and options.positive is not None and [*map(identity, names)] == [*map(identity, known)][::-1]:
+        raise InputError(
+            f"The model's positive label is {known[1]!r}, not {names[1]!r}; leave out --positive."
+        )
     if known is not None and not (options.positive is not None and len(known) == 2):
         present = {name_of[written] for written in counts if written in name_of}
         names = [name for name in names if name in present]

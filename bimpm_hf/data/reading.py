@@ -39,7 +39,7 @@ def read_splits(source: Any, options: ReadOptions, known: Sequence[str] | None =
     splits: dict[str, Split] = {}
     for name, open_table in find_splits(source, options).items():
         with open_table() as table:
-            first = next(iter(splits.values()), None)
+            first = next((split for split in splits.values() if split.columns.label is not None), None)
             columns = first and same_columns(table, first.table.names, first.columns)
             splits[name] = _read(table, columns or choose_columns(table, options))
 

@@ -5,11 +5,18 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from tokenizers import Tokenizer
 
 from ..data.labels import match_labels
 from ..errors import InputError
-from ..loading import ONNX_FILE, find_model, load_config, load_model, pick_device
+from ..loading import (
+    ONNX_FILE,
+    find_model,
+    is_export,
+    load_backend_tokenizer,
+    load_config,
+    load_model,
+    pick_device,
+)
 from .engines import OnnxEngine, TorchEngine
 from .explanation import Explanation, explain
 from .scoring import CHUNK_CHARACTERS, Row, Scorer, activate, chunks, work
@@ -30,16 +37,14 @@ class Matcher:
         self._arguments = (folder.resolve() if Path(model).is_dir() else model, device)
         self.config = load_config(folder)
         self.labels = self.config.output_names
-        if not (folder / "tokenizer.json").is_file():
-            raise InputError(f"{model} has no tokenizer.json; save the tokenizer there too.")
         if not any(name.endswith("Classification") for name in self.config.architectures or []):
             raise InputError(f"{model} has no head to score with; train one with: bimpm train --from {model}")
         engine = (
             OnnxEngine(folder / ONNX_FILE)
-            if (folder / ONNX_FILE).is_file() and not (folder / "model.safetensors").is_file()
+            if is_export(folder)
             else TorchEngine(load_model(folder).to(pick_device(device)))
         )
-        self._scorer = Scorer(engine, Tokenizer.from_file(str(folder / "tokenizer.json")), self.config)
+        self._scorer = Scorer(engine, load_backend_tokenizer(folder), self.config)
         self._kept: tuple[list[str], Any, np.ndarray] | None = None
 
     def __reduce__(self) -> tuple[type, tuple[Any, ...]]:

@@ -74,6 +74,15 @@ class PairConfig(PreTrainedConfig):
                 raise ValueError(f"The config has no value named {key}; did you mean {meant[0]}?")
         super().__post_init__(**kwargs)
 
+    @classmethod
+    def from_dict(cls, config_dict: dict[str, Any], **kwargs: Any) -> Any:
+        """Asking for another number of labels asks for a new task, so the old one's settings go."""
+        wanted = kwargs.get("num_labels") or len(kwargs.get("id2label") or ())
+        if wanted and wanted != len(config_dict.get("id2label") or range(2)):
+            stale = ("problem_type", "score_mean", "score_scale", "sentence_transformers")
+            config_dict = {name: value for name, value in config_dict.items() if name not in stale}
+        return super().from_dict(config_dict, **kwargs)
+
     @property
     def output_names(self) -> list[str]:
         return [name for _, name in sorted((self.id2label or {}).items())]

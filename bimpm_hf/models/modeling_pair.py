@@ -267,7 +267,9 @@ class PairForSequenceClassification(PairPreTrainedModel):
 def label_loss(logits: Tensor, labels: Tensor, problem_type: str | None) -> Tensor:
     """With no `problem_type`, it follows from the outputs and the labels as it does for BERT."""
     logits = logits.to(torch.promote_types(logits.dtype, torch.float32))
-    if problem_type == "regression" or (problem_type is None and logits.shape[1] == 1):
+    if problem_type == "regression" or (
+        problem_type != "multi_label_classification" and logits.shape[1] == 1
+    ):
         return nn.functional.mse_loss(logits, labels.to(logits).view_as(logits))
     if problem_type == "multi_label_classification" or (problem_type is None and labels.is_floating_point()):
         return nn.functional.binary_cross_entropy_with_logits(logits, labels.to(logits).view_as(logits))

@@ -57,8 +57,14 @@ class BiMPMTokenizer(TokenizersBackend):
         )
 
     def _add_tokens(self, new_tokens: Any, special_tokens: bool = False) -> int:
-        # A plain string would also match inside other words.
-        words = [AddedToken(new, single_word=True) if isinstance(new, str) else new for new in new_tokens]
+        backend = self.backend_tokenizer
+        # A known word keeps its vector. A new one must not match inside other words.
+        words = [
+            AddedToken(new, single_word=True) if isinstance(new, str) else new
+            for new in new_tokens
+            if special_tokens
+            or backend.token_to_id(MARKER + backend.normalizer.normalize_str(str(new))) is None
+        ]
         return super()._add_tokens(words, special_tokens)
 
     def save_pretrained(self, save_directory: Any, *args: Any, **kwargs: Any) -> tuple[str, ...]:

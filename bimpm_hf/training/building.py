@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 from datasets import Dataset
+from transformers import PreTrainedConfig
 
 from ..architectures import ARCHITECTURES
 from ..data.pairs import load_pairs, task_of
@@ -21,6 +22,17 @@ from .presets import DEFAULT_PRESET, Preset, find_preset
 from .splits import column, training_split
 from .vocabulary import build_vocabulary
 
+DECIDED_BY_DATA = (
+    "vocab_size",
+    "word_size",
+    "word_scale",
+    "num_learned_words",
+    "score_mean",
+    "score_scale",
+    "sources",
+    "pad_token_id",
+    "format_version",
+)
 PROBLEM_TYPES = {
     "classes": "single_label_classification",
     "ranking": "multi_label_classification",
@@ -61,23 +73,27 @@ def build_model(
         "num_learned_words": vocabulary.num_learned,
         "sources": [f"vectors: {vocabulary.source}"],
     }
-    built = ARCHITECTURES[model](check_config(model, recipe, head_config(pairs) | config | fitted))
+    built = ARCHITECTURES[model](make_config(model, recipe, head_config(pairs) | config | fitted))
     built.backbone.words.set_words(FIRST_WORD, vocabulary.words, torch.from_numpy(vocabulary.vectors))
     return built, BiMPMTokenizer.from_words(vocabulary.words)
 
 
-def check_config(model: str, recipe: Preset, values: dict[str, Any]) -> PairConfig:
+def make_config(model: str, recipe: Preset, values: dict[str, Any]) -> PairConfig:
     """The config of the architecture `model`: the preset's values that apply to it, then `values`."""
+    config_class = ARCHITECTURES[model].config_class
+    names = {field.name for field in fields(config_class)}
+    return config_class(**{name: value for name, value in recipe.config.items() if name in names} | values)
+
+
+def check_config(model: str, recipe: Preset, values: dict[str, Any]) -> None:
     if model not in ARCHITECTURES:
         raise InputError(f"There is no model {model!r}; choose {', '.join(ARCHITECTURES)}.")
-    config_class = ARCHITECTURES[model].config_class
-    names = [field.name for field in fields(config_class)]
-    config = config_class(**{key: value for key, value in recipe.config.items() if key in names} | values)
-    if unknown := values.keys() - {*names, "num_labels", "sentence_transformers"}:
-        raise InputError(
-            f"The config of {model} has no value named {min(unknown)}; see its docstring for those it has."
-        )
-    return config
+    not_ours = {*DECIDED_BY_DATA, *(field.name for field in fields(PreTrainedConfig))}
+    settable = [
+        field.name for field in fields(make_config(model, recipe, values)) if field.name not in not_ours
+    ]
+    if others := values.keys() - settable:
+        raise InputError(f"There is no value named {min(others)} to set; {model} has {', '.join(settable)}.")
 
 
 def head_config(pairs: Dataset) -> dict[str, Any]:

@@ -11,11 +11,15 @@ PRIOR_ROWS = 10  # how firmly a small validation set is held to the uncalibrated
 def calibrate(model: PairForSequenceClassification, logits: np.ndarray, labels: np.ndarray) -> None:
     """Fit one positive scale, and a shift for each output, to validation `logits`; then fold them in."""
     config, layer = model.config, model.head.output
+    # A shift would teach the model never to give a class that the validation rows happen to lack.
+    shifts = config.problem_type == "regression" or len(np.unique(labels)) >= max(logits.shape[1], 2)
     raw = (torch.from_numpy(logits).double() - config.score_mean) / config.score_scale
     log_scale, shift = (
         torch.zeros(size, dtype=torch.float64, requires_grad=True) for size in (1, raw.shape[1])
     )
-    optimizer = torch.optim.LBFGS([log_scale, shift], max_iter=100, line_search_fn="strong_wolfe")
+    optimizer = torch.optim.LBFGS(
+        [log_scale, shift] if shifts else [log_scale], max_iter=100, line_search_fn="strong_wolfe"
+    )
 
     def objective() -> torch.Tensor:
         optimizer.zero_grad()

@@ -8,7 +8,7 @@ from datasets import ClassLabel, Dataset
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from ..data.labels import match_labels
-from ..data.pairs import task_of
+from ..data.pairs import load_pairs, task_of
 from ..errors import InputError
 from ..terminal import table
 from .evaluation import measure_on
@@ -29,6 +29,12 @@ def teacher_columns(teacher: Teacher, pairs: Dataset) -> list[int]:
             f"The teacher gives {', '.join(teacher.labels)}, but the labels are {wanted}; choose another."
         )
     return match_labels(names, teacher.labels)
+
+
+def in_teachers_terms(pairs: Dataset, teacher: Teacher) -> Dataset:
+    """Labelled pairs, to judge a student that has only the teacher's outputs to learn from."""
+    teacher_columns(teacher, pairs)
+    return load_pairs(pairs, labels=teacher.labels)["train"] if len(teacher.labels) > 1 else pairs
 
 
 def with_teacher_labels(pairs: Dataset, teacher: Teacher, outputs: np.ndarray) -> Dataset:

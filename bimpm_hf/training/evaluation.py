@@ -84,19 +84,24 @@ def labelled_pairs(matcher: Matcher, source: Any, options: dict[str, Any]) -> Da
     pairs = data[order[0]]
     if order[0] == "train" and len(data) > 1:
         raise InputError("Only the train split has labels; add --split train to evaluate on it all the same.")
-    names = getattr(pairs.features["label"], "names", None)
-    gives_scores = matcher.config.problem_type == "regression"
-    if len(matcher.labels) > 1 or (names is None and gives_scores):
-        return pairs
-    if names is None:
+    names, own = getattr(pairs.features["label"], "names", None), matcher.labels
+    if len(own) == 1 and matcher.config.problem_type == "regression":
+        return pairs if names is None or len(names) == 2 else load_pairs(pairs, task="scores")["train"]
+    if names is None or (len(own) == 1 and len(names) > 2):
+        found = "scores" if names is None else f"{len(names)} classes"
         raise InputError(
-            "The labels are scores, but the model gives a probability; use labels of two classes."
+            f"The model gives the probability of {', '.join(own)}, but the labels are {found}; use others."
         )
-    if len(names) == 2:
-        flip = names[0].casefold() == matcher.labels[0].casefold() and options.get("positive") is None
-        return load_pairs(source, **options | {"positive": names[0]})[order[0]] if flip else pairs
-    reading = {"task": "scores"} if gives_scores else {"labels": ["0", "1"]}
-    return load_pairs(source, **options | reading)[order[0]]
+    if len(own) > 1:
+        return pairs
+    is_own = [name.casefold() == own[0].casefold() for name in names]
+    if len(names) == 1:
+        return load_pairs(pairs, labels=[f"not {own[0]}", names[0]] if is_own[0] else ["0", "1"])["train"]
+    return (
+        load_pairs(pairs, positive=names[0])["train"]
+        if is_own[0] and options.get("positive") is None
+        else pairs
+    )
 
 
 def best_threshold(scores: np.ndarray, labels: list[int]) -> dict[str, float]:

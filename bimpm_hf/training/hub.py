@@ -28,10 +28,13 @@ def prepare_repository(name: str, public: bool) -> str:
     return repository
 
 
-def upload(folder: Path, repository: str) -> None:
+def upload(folder: Path, names: list[str], repository: str) -> None:
     try:
         HfApi().upload_folder(
-            repo_id=repository, folder_path=folder, commit_message="Upload the trained model"
+            repo_id=repository,
+            folder_path=folder,
+            allow_patterns=names,
+            commit_message="Upload the trained model",
         )
     except Exception as error:
         retry = shlex.join(["hf", "upload", repository, str(folder.resolve()), "."])

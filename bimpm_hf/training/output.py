@@ -12,7 +12,7 @@ from typing import Any
 from datasets import Dataset
 
 from ..errors import InputError
-from ..files import require_empty, staged
+from ..files import move_model, require_empty, staged
 from .options import TrainOptions
 
 
@@ -20,7 +20,8 @@ class Output:
     def __init__(self, folder: str | Path, resume: bool) -> None:
         self.folder = Path(folder).expanduser()
         self.checkpoints = self.folder / "checkpoints"
-        unfinished = self.checkpoints.is_dir() and not (self.folder / "config.json").exists()
+        self.run_file = self.checkpoints / "run.json"
+        unfinished = self.run_file.is_file() and not (self.folder / "config.json").exists()
         if unfinished and not resume:
             raise InputError(
                 f"The output {folder} holds an interrupted run; add --resume to go on, or choose another."
@@ -42,13 +43,12 @@ class Output:
 
     def begin(self, options: TrainOptions, pairs: Dataset) -> None:
         """Note what run this is, or check that it is the one being resumed."""
-        path = self.checkpoints / "run.json"
         deciding = vars(replace(options, resume=False, device=None, push_to_hub=None, public=False))
         run = {name: str(value) for name, value in deciding.items()} | {"data": fingerprint(pairs)}
-        if not path.is_file():
-            with staged(path) as unfinished:
+        if not self.last_checkpoint():  # a teacher's scores are filed by their pairs, and suit any run
+            with staged(self.run_file) as unfinished:
                 unfinished.write_text(json.dumps(run))
-        for name, before in json.loads(path.read_bytes()).items():
+        for name, before in json.loads(self.run_file.read_bytes()).items():
             if run.get(name) != before:
                 raise InputError(
                     f"The interrupted run had other {name} ({before:.60}); repeat its command with --resume, "
@@ -67,15 +67,15 @@ class Output:
             return str(path)
         return None
 
-    def finish(self, model: Any, tokenizer: Any, card: str) -> None:
-        """The config arrives last, and without it nothing takes the folder for a model."""
+    def finish(self, model: Any, tokenizer: Any, card: str) -> list[str]:
+        """Returns the names of the model's files."""
         final = self.checkpoints / "final"
         model.save_pretrained(final)
         tokenizer.save_pretrained(final)
         (final / "README.md").write_text(card, encoding="utf-8")
-        for path in sorted(final.iterdir(), key=lambda path: path.name == "config.json"):
-            path.replace(self.folder / path.name)
+        names = move_model(final, self.folder)
         shutil.rmtree(self.checkpoints)
+        return names
 
 
 def fingerprint(pairs: Dataset) -> str:

@@ -19,7 +19,7 @@ from .batches import Batches
 from .building import build_model, check_config, head_values
 from .calibration import calibrate
 from .card import model_card
-from .distillation import as_targets, side_by_side, teacher_columns, with_teacher_labels
+from .distillation import as_targets, in_teachers_terms, side_by_side, teacher_columns, with_teacher_labels
 from .evaluation import measure_on
 from .hub import prepare_repository, upload
 from .options import TrainOptions
@@ -28,7 +28,7 @@ from .presets import SMALL_DATA, Preset, find_preset
 from .splits import answerable, column, pairs_of, training_split, with_validation
 from .teachers import Teacher, load_teacher
 from .trainer import PairTrainer, training_arguments
-from .transfer import continue_from, shared_labels
+from .transfer import check_start, continue_from, shared_labels
 
 logger = logging.getLogger(__name__)
 
@@ -51,13 +51,17 @@ def train(data: Any, output: str | Path, **options: Any) -> dict[str, float]:
     reading = {field.name: options.pop(field.name) for field in fields(ReadOptions) if field.name in options}
     chosen = TrainOptions(**options)
     recipe, out = find_preset(chosen.preset), Output(output, chosen.resume)
-    if not chosen.from_model:
+    if chosen.from_model:
+        check_start(chosen.from_model, chosen.config_values)
+    else:
         check_config(chosen.model or "bimpm", recipe, chosen.config_values)
     if chosen.vectors:
         open_source(chosen.vectors)  # a wrong name fails now, not after the long steps
     splits = read_splits(data, reading, chosen)
-    labelled = "label" in splits.train.features
+    labelled, judged = ("label" in part.features for part in (splits.train, splits.validation))
     teacher = load_teacher(chosen.teacher, chosen.device) if chosen.teacher else None
+    if teacher and judged and not labelled:
+        splits.validation = in_teachers_terms(splits.validation, teacher)
     columns = teacher_columns(teacher, splits.train) if teacher else []
     args = training_arguments(out.checkpoints, chosen, recipe, len(splits.train))
     writes = args.process_index == 0
@@ -85,19 +89,21 @@ def train(data: Any, output: str | Path, **options: Any) -> dict[str, float]:
             model.config.sources.append(f"teacher: {teacher.name}")
             if not labelled and teacher.gives_logits and len(teacher.labels) == 1:
                 model.config.update(head_values("ranking", teacher.labels))  # the scores learned were logits
+        if not judged:
+            logger.info("The validation rows have no labels, so the metrics show agreement with the teacher.")
+            settings["validation labels"] = (
+                "model-labelled by the teacher, so the results show agreement with it"
+            )
         name = repository.rpartition("/")[2] if repository else out.folder.resolve().name
-        out.finish(
-            model,
-            tokenizer,
-            model_card(model.config, task_of(splits.train), metrics, settings, name, repository),
-        )
+        card = model_card(model.config, task_of(splits.train), metrics, settings, name, repository)
+        files = out.finish(model, tokenizer, card)
     logger.info("Saved the model in %s.", output)
     if teacher:
         logger.info(
             "%s", side_by_side(teacher, scorer.logits, splits.validation, splits.teacher_validation, metrics)
         )
     if repository:
-        upload(out.folder, repository)
+        upload(out.folder, files, repository)
         logger.info("Uploaded it to %s.", repository)
     return metrics
 
@@ -122,7 +128,9 @@ def taught(splits: Splits, teacher: Teacher, columns: list[int], folder: Path, c
     if "label" in splits.train.features:
         return Splits(*parts, *as_targets(splits.train, on_train, on_validation))
     train = with_teacher_labels(splits.train, teacher, on_train)
-    validation = with_teacher_labels(splits.validation, teacher, on_validation)
+    validation = splits.validation
+    if "label" not in validation.features:
+        validation = with_teacher_labels(validation, teacher, on_validation)
     return Splits(train, validation, on_train, on_validation)
 
 

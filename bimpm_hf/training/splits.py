@@ -58,12 +58,14 @@ def with_validation(train: Dataset, validation: Dataset | None, seed: int) -> tu
 
     A question's candidates stay together, as do repeats of a pair. Each class gives its share.
     """
-    if (
-        validation is not None
-        and len(validation)
-        and ("label" in validation.features or "label" not in train.features)
-    ):
-        return train, validation
+    if validation is not None and len(validation):
+        if "label" not in validation.features and "label" not in train.features:
+            return train, validation
+        if "label" in validation.features and len(set(column(validation, "label"))) > 1:
+            return train, validation
+        logger.warning(
+            "The validation split lacks labels, or has only one class, so it cannot choose a model."
+        )
     keys = (
         column(train, "group") if "group" in train.features else [frozenset(pair) for pair in pairs_of(train)]
     )

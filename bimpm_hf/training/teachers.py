@@ -58,6 +58,7 @@ def pairs_per_second(run: Callable[[Pairs], np.ndarray], pairs: Pairs) -> float:
 
 
 def load_teacher(source: str | Path, device: str | None) -> Teacher:
+    source = str(Path(source).expanduser())
     try:
         config = None if source == "starter" else AutoConfig.from_pretrained(source, trust_remote_code=False)
     except (OSError, ValueError) as error:
@@ -73,7 +74,7 @@ def load_teacher(source: str | Path, device: str | None) -> Teacher:
 
     settings: dict[str, Any] = {"device": device, "model_kwargs": {"use_safetensors": True}}
     if any(kind.endswith("ForSequenceClassification") for kind in config.architectures or []):
-        cross_encoder = CrossEncoder(str(source), activation_fn=torch.nn.Identity(), **settings)
+        cross_encoder = CrossEncoder(source, activation_fn=torch.nn.Identity(), **settings)
         labels = [label for _, label in sorted(config.id2label.items())]
 
         def classify(pairs: Pairs) -> np.ndarray:
@@ -82,7 +83,7 @@ def load_teacher(source: str | Path, device: str | None) -> Teacher:
         # Rerankers too may be saved as "regression"; CrossEncoder's own setting then tells.
         activation = getattr(config, "sentence_transformers", {}).get("activation_fn", "")
         return Teacher(name, labels, config.problem_type != "regression" or "Sigmoid" in activation, classify)
-    encoder = SentenceTransformer(str(source), **settings)
+    encoder = SentenceTransformer(source, **settings)
 
     def compare(pairs: Pairs) -> np.ndarray:
         texts, places = number(text for pair in pairs for text in pair)

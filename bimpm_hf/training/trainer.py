@@ -124,6 +124,8 @@ class Epochs(TrainerCallback):
             total=state.max_steps, initial=state.global_step, unit="step", desc="Training", disable=hidden
         )
         self.saved = time.monotonic()
+        if state.best_global_step:  # a resumed run may have been moved
+            state.best_model_checkpoint = str(Path(args.output_dir, f"checkpoint-{state.best_global_step}"))
 
     def on_epoch_begin(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
         self.batches.shuffle(int(state.epoch or 0))

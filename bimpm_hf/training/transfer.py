@@ -11,7 +11,7 @@ from ..data.labels import match_labels
 from ..data.pairs import task_of
 from ..errors import InputError
 from ..inference.scoring import Scorer
-from ..loading import find_model, is_starter, load_model, public_name
+from ..loading import find_model, is_starter, load_backend_tokenizer, load_model, public_name
 from ..models.configuration_pair import PairConfig
 from ..models.modeling_pair import PairForSequenceClassification
 from ..models.tokenization_bimpm import BiMPMTokenizer
@@ -38,28 +38,39 @@ def shared_labels(config: PairConfig, pairs: Dataset) -> list[str] | None:
     return known
 
 
-def continue_from(
-    source: str | Path, pairs: Dataset, changes: dict[str, Any]
-) -> tuple[PairForSequenceClassification, BiMPMTokenizer]:
+def check_start(source: str | Path, changes: dict[str, Any]) -> None:
     if fixed := changes.keys() - CHANGEABLE:
         raise InputError(
             f"A trained model's {min(fixed)} cannot change; with --from, set only {', '.join(CHANGEABLE)}."
         )
+    load_backend_tokenizer(find_model(source))
+
+
+def fit_head(model: PairForSequenceClassification, head: dict[str, Any], pairs: Dataset) -> bool:
+    """Give the model an output for each label of `head`, in order. Returns whether they are its old ones."""
+    config, names, layer = model.config, list(head["id2label"].values()), model.head.output
+    same_kind = config.problem_type in (head["problem_type"], None) and layer.out_features == len(names)
+    if not (same_kind and (len(names) == 1 or shared_labels(config, pairs))):
+        logger.info("The labels differ from the model's, so it gets a new head.")
+        model.head.output = torch.nn.Linear(layer.in_features, len(names))
+        return False
+    if len(names) > 1:
+        order = match_labels(names, config.output_names)
+        layer.load_state_dict({name: weights[order] for name, weights in layer.state_dict().items()})
+    return True
+
+
+def continue_from(
+    source: str | Path, pairs: Dataset, changes: dict[str, Any]
+) -> tuple[PairForSequenceClassification, BiMPMTokenizer]:
     folder = find_model(source)
     model, tokenizer = load_model(folder), BiMPMTokenizer.from_pretrained(folder)
     config, head = model.config, head_config(pairs)
-
-    same_kind = config.problem_type in (head["problem_type"], None) and config.num_labels == len(
-        head["id2label"]
-    )
-    fits = same_kind and (config.num_labels == 1 or shared_labels(config, pairs) is not None)
-    if not fits:
-        logger.info("The labels differ from the model's, so it gets a new head.")
-        model.head.output = torch.nn.Linear(config.classifier_hidden_size, len(head["id2label"]))
-    elif task_of(pairs) == "scores":
+    if fits := fit_head(model, head, pairs):
         head |= {"score_mean": config.score_mean, "score_scale": config.score_scale}
-    # Order may matter in a task other than the one the model knew.
-    if not fits or (is_starter(folder) and head["id2label"] != config.id2label):
+    other_task = not fits or (is_starter(folder) and head["id2label"] != config.id2label)
+    if other_task and config.symmetric and "symmetric" not in changes:
+        logger.info("The order of a pair may matter for these labels; if it does not, add --symmetric.")
         head["symmetric"] = False
     named = STARTER_SOURCE if is_starter(folder) else f"weights: {public_name(source)}"
     config.update(head | changes | {"sources": [*(config.sources or []), named]})

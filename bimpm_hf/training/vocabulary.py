@@ -59,9 +59,9 @@ class WordCounts:
     def frequent_first(self) -> list[str]:
         return sorted(self.counts, key=lambda word: (-self.counts[word], word))
 
-    def is_common(self, word: str) -> bool:
-        """Whether a word may be published with the model though no source of vectors lists it."""
-        enough = self.counts[word] - self.in_addresses[word] >= MIN_SENTENCES
+    def is_common(self, word: str, sentences: int = MIN_SENTENCES) -> bool:
+        """Whether a model may give away that its training data had this word."""
+        enough = self.counts[word] - self.in_addresses[word] >= sentences
         return enough and not LOOKS_LIKE_AN_ID.search(word)
 
     def coverage(self, known: Iterable[str]) -> float:
@@ -95,9 +95,11 @@ def build_vocabulary(
     row_of = {word: row for row, word in enumerate(loaded.words)}
     listed = [word for word in loaded.words if word not in loaded.composed]
     general = dict.fromkeys(listed[:GENERAL_WORDS])
-    may_join = set(listed).__contains__
+    needed_sentences = dict.fromkeys(listed, 1)
     joining = [
-        word for word in frequent if word not in general and (may_join(word) or counts.is_common(word))
+        word
+        for word in frequent
+        if word not in general and counts.is_common(word, needed_sentences.get(word, MIN_SENTENCES))
     ]
     words = [*general, *(word for word in joining[:TRAINING_WORDS] if learn_uncovered or word in row_of)]
 
@@ -108,7 +110,7 @@ def build_vocabulary(
         "The vectors of %s cover %.1f%% of the training text; the vocabulary has %s words.",
         *(loaded.name, 100 * counts.coverage(covered), f"{len(words):,}"),
     )
-    learned = set(frequent[:learned_words]) | (set(words) - row_of.keys())
+    learned = set(filter(counts.is_common, frequent[:learned_words])) | (set(words) - row_of.keys())
     words.sort(key=learned.__contains__)
     vectors = table[[row_of.get(word, 0) for word in words]]
     if uncovered := [index for index, word in enumerate(words) if word not in row_of]:
