@@ -53,7 +53,7 @@ def rows_of(table_name: str, spacy: str | None) -> list[Row]:
         ]
     if table_name == "distillation":
         return [
-            Row(data, "distilled", {"from_model": "starter", "teacher": TEACHER})
+            Row(data, "distilled", {"from_model": "starter", "teacher": TEACHER, "epochs": 2})
             for data in ("trecqa", "wikiqa")
         ]
     if table_name == "transfer":

@@ -10,7 +10,7 @@ trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
 env/bin/python -m pip install --quiet --constraint "$checkout/constraints.txt" ./*.whl
 cp "$checkout/examples/support_questions.csv" pairs.csv
-env/bin/bimpm predict starter --pair "How old are you?" "What is your age?"
+env/bin/bimpm predict starter --pair "Why is the sky blue?" "What makes the sky blue?"
 env/bin/bimpm train pairs.csv --from starter --epochs 1 --output model
 env/bin/bimpm predict model pairs.csv --output scores.csv
 test "$(wc -l < scores.csv)" = "$(wc -l < pairs.csv)"

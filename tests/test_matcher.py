@@ -1,4 +1,5 @@
 import pickle
+import shutil
 
 import numpy as np
 import pytest
@@ -72,9 +73,9 @@ def test_long_sentences_are_cut_and_counted(tmp_path, caplog):
 
 
 def test_saving_over_the_folder_leaves_a_loaded_matcher_alone(tmp_path):
-    matcher = Matcher(save(*random_model(), tmp_path))
+    matcher = Matcher(save(*random_model(), tmp_path / "model"))
     before = matcher.predict(PAIRS)
-    save(*random_model(seed=1), tmp_path)
+    shutil.copytree(save(*random_model(seed=1), tmp_path / "other"), tmp_path / "model", dirs_exist_ok=True)
     assert_allclose(matcher.predict(PAIRS), before)
 
 

@@ -1,6 +1,7 @@
 """`Matcher`: a saved model, ready to score text."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
@@ -42,7 +43,7 @@ class Matcher:
         engine = (
             OnnxEngine(folder / ONNX_FILE)
             if is_export(folder)
-            else TorchEngine(load_model(folder).to(pick_device(device)))
+            else TorchEngine(deepcopy(load_model(folder)).to(pick_device(device)))  # loading may map the file
         )
         self._scorer = Scorer(engine, load_backend_tokenizer(folder), self.config)
         self._kept: tuple[list[str], Any, np.ndarray] | None = None

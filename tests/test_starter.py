@@ -1,0 +1,88 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from helpers import PAIRS, PAIRS_FILE, ROWS, load, run_python
+from numpy.testing import assert_allclose
+
+import bimpm_hf
+from bimpm_hf import STARTER, Matcher, load_pairs
+from bimpm_hf.training.evaluation import evaluate
+
+
+@pytest.fixture(scope="module")
+def starter():
+    return Matcher("starter")
+
+
+def test_it_is_small_symmetric_and_loads_in_float32(starter):
+    assert sum(path.stat().st_size for path in Path(STARTER).iterdir()) <= 12_000_000
+    assert load(STARTER)[0].dtype == load(STARTER, dtype="auto")[0].dtype == torch.float32
+    assert_allclose(starter.predict(PAIRS), starter.predict([pair[::-1] for pair in PAIRS]), atol=1e-5)
+
+
+def test_it_is_a_whole_hub_folder(starter, tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_HOME", str(tmp_path))
+    program = f"""
+import sys; sys.modules["bimpm_hf"] = None
+from transformers import pipeline
+classify = pipeline("text-classification", {STARTER!r}, trust_remote_code=True)
+print(classify({{"text": "Why is the sky blue?", "text_pair": "What makes the sky blue?"}})["score"])"""
+    expected = starter.predict([("Why is the sky blue?", "What makes the sky blue?")]).max()
+    assert json.loads(run_python("-c", program).stdout) == pytest.approx(expected, abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "duplicate"),
+    [
+        ("How can I learn to cook?", "What is the best way to learn cooking?", True),
+        ("How can I learn to cook?", "How can I learn to swim?", False),
+        ("The shop is open today.", "The shop is not open today.", False),
+        ("I bought 3 tickets.", "I bought 5 tickets.", False),
+        ("The dog bit the man.", "The man bit the dog.", False),
+    ],
+)
+def test_everyday_pairs(starter, first, second, duplicate):
+    assert starter.predict([(first, second)]).argmax() == duplicate
+
+
+def test_it_says_when_it_does_not_cover_the_text(caplog):
+    Matcher("starter").predict([row[:2] for row in ROWS])
+    assert not caplog.text
+    Matcher("starter").predict([("你多大了", "你几岁")])
+    assert "does not cover" in caplog.text
+
+
+def test_a_model_trained_from_it_names_it_and_its_terms(tmp_path):
+    bimpm_hf.train(PAIRS_FILE, tmp_path, from_model="starter", epochs=1)
+    card = (tmp_path / "README.md").read_text()
+    assert "weights: the bimpm-hf starter" in card
+    assert "no commercial use" in card
+
+
+def test_removing_the_top_words_moves_the_score_more_than_removing_random_ones(starter):
+    random, moves = np.random.default_rng(0), []
+    for pair in (row[:2] for row in ROWS[:60]):
+        result = starter.explain(*pair)
+        places = [(side, index) for side in (0, 1) for index in range(len(result.words[side]))]
+        effects = np.concatenate(result.effects) * np.sign(result.score - 0.5)
+        removals = [
+            [places[i] for i in order[:2]]
+            for order in (np.argsort(-effects), random.permutation(len(places)))
+        ]
+        pairs = [
+            [
+                " ".join(word for i, word in enumerate(result.words[side]) if (side, i) not in gone)
+                for side in (0, 1)
+            ]
+            for gone in removals
+        ]
+        moves.append(np.abs(starter.predict(pairs)[:, 1] - result.score))
+    top, chance = np.mean(moves, axis=0)
+    assert top > 1.5 * chance
+
+
+def test_its_accuracy_on_quora(starter, shared_data):
+    assert evaluate(starter, load_pairs(shared_data / "quora", split="test")).metrics["accuracy"] >= 0.87
