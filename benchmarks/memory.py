@@ -1,7 +1,8 @@
 """Peak extra megabytes for a 400 x 400-word pair, forward and backward: python memory.py ours|port"""
 
-import resource
+import re
 import sys
+from pathlib import Path
 
 import torch
 from port import build_port
@@ -26,5 +27,6 @@ for words in (4, 400):  # the short pair pays what any first call costs
             torch.cat([first, second], 1), token_type_ids=(torch.arange(2 * words) // words)[None]
         ).logits
     logits.sum().backward()
-    peaks.append(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
-print((peaks[1] - peaks[0]) / (2**20 if sys.platform == "darwin" else 2**10))
+    # Linux only. The portable `getrusage` starts from the peak of the process that ran this one.
+    peaks.append(int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]))
+print((peaks[1] - peaks[0]) / 1024)
