@@ -106,7 +106,8 @@ def test_a_student_follows_its_teacher_without_labels(train, request, teacher, c
         np.corrcoef(*(each.predict(pairs).reshape(len(pairs), -1)[:, -1] for each in (ours, theirs)))[0, 1]
         > 0.8
     )
-    assert np.abs(ours.predict(pairs) - theirs.predict(pairs)).mean() < 0.12
+    taught = theirs.predict(pairs)
+    assert np.abs(ours.predict(pairs) - taught).mean() < 0.75 * np.abs(taught - taught.mean(0)).mean()
     assert "pairs/s" in caplog.text
 
 
