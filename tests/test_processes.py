@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 import time
+from functools import partial
 
 import pytest
 import torch
@@ -17,7 +18,10 @@ from bimpm_hf.cli import main
 
 def kill_when(ready, *arguments, how=signal.SIGKILL, feed=None):
     command = [sys.executable, "-m", "bimpm_hf", *map(str, arguments)]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+    hear_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job inherits deafness
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stderr=subprocess.PIPE, preexec_fn=hear_ctrl_c
+    ) as process:
         try:
             process.stdin.write(feed or b"")
             deadline = time.monotonic() + 120

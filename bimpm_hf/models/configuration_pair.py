@@ -76,7 +76,9 @@ class PairConfig(PreTrainedConfig):
 
     @classmethod
     def from_dict(cls, config_dict: dict[str, Any], **kwargs: Any) -> Any:
-        """Asking for another number of labels asks for a new task, so the old one's settings go."""
+        # However the weights are stored, they load as float32 unless `dtype=` asks otherwise.
+        config_dict = config_dict | {"dtype": "float32"}
+        # Asking for another number of labels asks for a new task, so the old one's settings go.
         wanted = kwargs.get("num_labels") or len(kwargs.get("id2label") or ())
         if wanted and wanted != len(config_dict.get("id2label") or range(2)):
             stale = ("problem_type", "score_mean", "score_scale", "sentence_transformers")

@@ -104,10 +104,8 @@ class PairPreTrainedModel(PreTrainedModel):
 
     @classmethod
     def from_pretrained(cls, pretrained_model_name_or_path: Any, *args: Any, **kwargs: Any) -> Any:
-        """As in transformers, but in float32 unless asked, with vectors still frozen, and never in part."""
+        """As in transformers, but with vectors still frozen, and never in part."""
         wants_report = kwargs.pop("output_loading_info", False)
-        if kwargs.get("dtype") is None and kwargs.get("torch_dtype") is None:
-            kwargs["dtype"] = torch.float32
         kwargs["use_safetensors"] = True
         kwargs["output_loading_info"] = True
         loaded: Any = super().from_pretrained(pretrained_model_name_or_path, *args, **kwargs)
