@@ -45,7 +45,7 @@ def widen_vocabulary(folder: Path, others: list[Dataset]) -> tuple[Any, BiMPMTok
         BiMPMTokenizer.from_pretrained(folder),
     )
     ids = torch.arange(vocabulary.FIRST_WORD, len(tokenizer))
-    words = [token.removeprefix(vocabulary.MARKER) for token in tokenizer.convert_ids_to_tokens(ids.tolist())]
+    words = tokenizer.known_words()
     vectors = old.backbone.words.known_table(ids)[0].detach()
     kept = {
         w: v for w, v in zip(words, vectors, strict=True) if all(ord(c) < 0x250 or not c.isalpha() for c in w)

@@ -4,13 +4,15 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from tokenizers import Tokenizer
 
 from ..errors import InputError
 from ..models.vocabulary import FIRST_WORD, PAD, SEP, WORD_START
+
+Item = TypeVar("Item")
 
 MANY_TEXTS = 16  # enough to repeat their words
 
@@ -72,7 +74,7 @@ def pad_pairs(first: Sentences, p: np.ndarray, second: Sentences, q: np.ndarray)
     return input_ids
 
 
-def number(items: Iterable[str]) -> tuple[list[str], np.ndarray]:
+def number(items: Iterable[Item]) -> tuple[list[Item], np.ndarray]:
     """The distinct items in order of appearance, and each item's place among them."""
     items = list(items)
     places = {item: place for place, item in enumerate(dict.fromkeys(items))}

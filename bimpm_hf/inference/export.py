@@ -18,7 +18,6 @@ from ..models.modeling_pair import PairForSequenceClassification
 from ..models.ragged import Ragged, take, where_true
 from ..models.recurrent import LSTM
 from ..models.tokenization_bimpm import BiMPMTokenizer
-from ..models.vocabulary import FIRST_WORD, MARKER
 from .engines import ONNX_EXTRA
 from .matcher import Matcher
 
@@ -178,11 +177,8 @@ class OnnxLSTM(nn.Module):
 
 def sample_pairs(tokenizer: BiMPMTokenizer) -> list[tuple[str, str]]:
     """Random sentences of the model's own words, and the odd ones."""
-    known = tokenizer.convert_ids_to_tokens(list(range(FIRST_WORD, min(len(tokenizer), FIRST_WORD + 5000))))
-    words, random = (
-        [*(word.removeprefix(MARKER) for word in known), "zzyzxq", "ключ"],
-        np.random.default_rng(0),
-    )
+    words = [*tokenizer.known_words()[:5000], "zzyzxq", "ключ"]
+    random = np.random.default_rng(0)
     texts = [" ".join(random.choice(words, random.integers(1, 40))) for _ in range(400)]
     return [*zip(texts[::2], texts[1::2], strict=True), ("", ""), ("zzyzxq", ""), (texts[0], texts[0])]
 

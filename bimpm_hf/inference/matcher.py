@@ -38,7 +38,7 @@ class Matcher:
         self._arguments = (folder.resolve() if Path(model).is_dir() else model, device)
         self.config = load_config(folder)
         self.labels = self.config.output_names
-        if not any(name.endswith("Classification") for name in self.config.architectures or []):
+        if not self.config.saved_with_head:
             raise InputError(f"{model} has no head to score with; train one with: bimpm train --from {model}")
         engine = (
             OnnxEngine(folder / ONNX_FILE)
@@ -84,10 +84,10 @@ class Matcher:
         column, candidates = self.column(label), list(candidates)
         pairs = list(checked_pairs((query, candidate) for candidate in candidates))
         if not candidates or sum(map(work, candidates)) > CHUNK_CHARACTERS:
-            logits = self.logits(pairs)
+            logits = self._scorer.logits(pairs)
         else:
             logits = self._against_kept(query, candidates)
-            self._scorer.report()
+        self._scorer.report()
         scores = activate(logits, self.config).reshape(logits.shape)[:, column]
         return [
             {"corpus_id": index, "score": float(scores[index])}

@@ -89,6 +89,10 @@ class PairConfig(PreTrainedConfig):
     def output_names(self) -> list[str]:
         return [name for _, name in sorted((self.id2label or {}).items())]
 
+    @property
+    def saved_with_head(self) -> bool:
+        return any(name.endswith("Classification") for name in self.architectures or [])
+
     def validate_ranges(self) -> None:
         inherited = {field.name for field in fields(PreTrainedConfig)}
         for field in fields(self):

@@ -13,7 +13,7 @@ import torch
 from torch import Tensor, nn
 
 from .configuration_bimpm import BiMPMConfig
-from .ragged import take
+from .ragged import precise, take
 
 TINY = 1e-12  # a squared norm below this counts as zero
 
@@ -85,11 +85,6 @@ def plain_cosines(p: Tensor, q: Tensor) -> Tensor:
     """Every word of `p` with every word of `q`."""
     p_scale, q_scale = (inverse_root((side * side).sum(-1, keepdim=True)) for side in (p, q))
     return (p @ q.mT) * p_scale * q_scale.mT
-
-
-def precise(values: Tensor) -> Tensor:
-    """Cosines need float32 at least."""
-    return values.to(torch.promote_types(values.dtype, torch.float32))
 
 
 class Matching(nn.Module):

@@ -9,8 +9,8 @@ from huggingface_hub.dataclasses import strict
 from torch import Tensor, nn
 
 from .configuration_pair import PairConfig
-from .matching import precise
 from .modeling_pair import PairForSequenceClassification, PairModel, Side, contrast
+from .ragged import precise
 
 
 @strict

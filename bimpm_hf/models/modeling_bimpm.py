@@ -4,9 +4,9 @@ import torch
 from torch import Tensor
 
 from .configuration_bimpm import BiMPMConfig
-from .matching import Matching, plain_cosines, precise
+from .matching import Matching, plain_cosines
 from .modeling_pair import PairForSequenceClassification, PairModel, Side
-from .ragged import Ragged, Spans
+from .ragged import Ragged, Spans, precise
 from .recurrent import LSTM, last_states
 
 SAME_WORD = 0.9999  # the cosine above which two word vectors are one word's

@@ -12,7 +12,7 @@ from transformers.utils import ModelOutput, can_return_tuple
 
 from .configuration_pair import PairConfig
 from .dropout import Dropout
-from .ragged import Ragged, Spans, similar_lengths, take
+from .ragged import Ragged, Spans, precise, similar_lengths, take
 from .words import WORD_NORM, WordLayer, join_sentences
 
 GROUP_WORDS = 4096  # bounds the memory of matching
@@ -110,7 +110,7 @@ class PairPreTrainedModel(PreTrainedModel):
         kwargs["output_loading_info"] = True
         loaded: Any = super().from_pretrained(pretrained_model_name_or_path, *args, **kwargs)
         model, report = loaded
-        had_head = any(name.endswith("Classification") for name in model.config.architectures or [])
+        had_head = model.config.saved_with_head
         if missing := sorted(
             key for key in report["missing_keys"] if had_head or not key.startswith("head.")
         ):
@@ -182,7 +182,6 @@ class PairModel(PairPreTrainedModel):
     ) -> PairModelOutput:
         encoded = self.encode(join_sentences(input_ids, attention_mask, token_type_ids))
         p, q = encoded.words.spans.halves()
-        states = (encoded.states.padded(spans) * spans.mask[..., None] for spans in (p, q))
         details: dict[str, Any] = {}
         if (
             output_attentions
@@ -190,11 +189,9 @@ class PairModel(PairPreTrainedModel):
             or self.config.output_attentions
             or self.config.output_hidden_states
         ):
-            details["hidden_states"] = tuple(states)
-            first, second = (
-                nn.functional.normalize(side.float(), dim=2) for side in details["hidden_states"]
-            )
-            details["attentions"] = (first @ second.mT,)
+            states = tuple(encoded.states.padded(spans) * spans.mask[..., None] for spans in (p, q))
+            first, second = (nn.functional.normalize(side.float(), dim=2) for side in states)
+            details = {"hidden_states": states, "attentions": (first @ second.mT,)}
         return PairModelOutput(pooler_output=self.compare_all(encoded, p, encoded, q), **details)
 
 
@@ -264,7 +261,7 @@ class PairForSequenceClassification(PairPreTrainedModel):
 
 def label_loss(logits: Tensor, labels: Tensor, problem_type: str | None) -> Tensor:
     """With no `problem_type`, it follows from the outputs and the labels as it does for BERT."""
-    logits = logits.to(torch.promote_types(logits.dtype, torch.float32))
+    logits = precise(logits)
     if problem_type == "regression" or (
         problem_type != "multi_label_classification" and logits.shape[1] == 1
     ):

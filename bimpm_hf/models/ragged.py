@@ -14,6 +14,11 @@ def take(table: Tensor, rows: Tensor) -> Tensor:
     return table.index_select(0, rows.flatten()).view(*rows.shape, *table.shape[1:])
 
 
+def precise(values: Tensor) -> Tensor:
+    """Cosines and losses need float32 at least."""
+    return values.to(torch.promote_types(values.dtype, torch.float32))
+
+
 def where_true(mask: Tensor) -> Tensor:
     places = mask.flatten().nonzero()[:, 0]
     torch._check(places.shape[0] < 2**40)  # the ONNX exporter overflows on a size with no bound

@@ -9,7 +9,7 @@ from tokenizers import AddedToken, Regex, Tokenizer, decoders, normalizers, pre_
 from tokenizers.models import BPE
 from transformers import TokenizersBackend
 
-from .vocabulary import MARKER, PAD, RESERVED_TOKENS, SEP
+from .vocabulary import FIRST_WORD, MARKER, PAD, RESERVED_TOKENS, SEP
 
 # Scripts written without spaces are read a character at a time.
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
@@ -55,6 +55,11 @@ class BiMPMTokenizer(TokenizersBackend):
             split_special_tokens=True,
             model_max_length=4096,
         )
+
+    def known_words(self) -> list[str]:
+        """The words that have an id of their own, in the order of their ids."""
+        tokens = self.convert_ids_to_tokens(list(range(FIRST_WORD, len(self))))
+        return [token.removeprefix(MARKER) for token in tokens]
 
     def _add_tokens(self, new_tokens: Any, special_tokens: bool = False) -> int:
         backend = self.backend_tokenizer

@@ -7,6 +7,7 @@ import numpy as np
 from datasets import Dataset, DatasetDict
 
 from ..data.pairs import task_of
+from ..data.sentences import number
 from ..errors import InputError
 
 logger = logging.getLogger(__name__)
@@ -69,14 +70,13 @@ def with_validation(train: Dataset, validation: Dataset | None, seed: int) -> tu
     keys = (
         column(train, "group") if "group" in train.features else [frozenset(pair) for pair in pairs_of(train)]
     )
-    numbers: dict[Any, int] = {}
-    units = np.array([numbers.setdefault(key, len(numbers)) for key in keys])
-    kinds = np.zeros(len(numbers), dtype=int)
+    distinct, units = number(keys)
+    kinds = np.zeros(len(distinct), dtype=int)
     if hasattr(train.features.get("label"), "names"):
         np.maximum.at(kinds, units, column(train, "label"))
 
     random, share = np.random.default_rng(seed), min(HELD_OUT_SHARE, MOST_HELD_OUT / len(train))
-    held = np.zeros(len(numbers), dtype=bool)
+    held = np.zeros(len(distinct), dtype=bool)
     for kind in np.unique(kinds):
         members = random.permutation(np.flatnonzero(kinds == kind))
         held[members[: min(int(np.ceil(share * len(members))), len(members) - 1)]] = True

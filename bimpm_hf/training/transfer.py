@@ -15,7 +15,6 @@ from ..loading import find_model, is_starter, load_backend_tokenizer, load_model
 from ..models.configuration_pair import PairConfig
 from ..models.modeling_pair import PairForSequenceClassification
 from ..models.tokenization_bimpm import BiMPMTokenizer
-from ..models.vocabulary import FIRST_WORD, MARKER
 from ..models.words import unknown_vectors
 from .building import head_config, texts_of
 from .card import STARTER_SOURCE
@@ -93,10 +92,7 @@ def add_words(
     """Make the data's common unknown words learnable. Until they are trained, no score changes."""
     if len(tokenizer) != tokenizer.vocab_size or len(tokenizer) != model.config.vocab_size:
         return tokenizer  # its owner has added tokens by hand, at the ids that we would take
-    known = [
-        token.removeprefix(MARKER)
-        for token in tokenizer.convert_ids_to_tokens(list(range(FIRST_WORD, len(tokenizer))))
-    ]
+    known = tokenizer.known_words()
     counts, listed = WordCounts.of(texts_of(pairs), tokenizer.backend_tokenizer), set(known)
     new = [word for word in counts.frequent_first() if word not in listed and counts.is_common(word)][
         :TRAINING_WORDS
