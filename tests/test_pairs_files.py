@@ -122,7 +122,7 @@ def test_workbook_with_two_tables_needs_a_choice(read):
 def zipped(content, *names):
     file = io.BytesIO()
     with zipfile.ZipFile(file, "w") as archive:
-        for name in names or ["__MACOSX/._pairs.csv", "pairs.csv"]:
+        for name in names or ["__MACOSX/._pairs.csv", "README.txt", "pairs.csv"]:
             archive.writestr(name, content)
     return file.getvalue()
 

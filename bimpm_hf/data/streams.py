@@ -2,6 +2,7 @@
 
 import io
 import lzma
+import re
 import sys
 import zipfile
 import zlib
@@ -18,6 +19,7 @@ from fsspec.utils import infer_compression
 from ..errors import InputError
 
 DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
+NOT_DATA = re.compile(r"(^|/)(\.|__MACOSX/|readme|licen[cs]e(\.\w+)?$)|/$", re.IGNORECASE)
 HEAD_BYTES = 1 << 20  # the encoding and the dialect are decided from this much
 
 
@@ -34,17 +36,17 @@ def source_name(path: str | Path) -> str:
 
 
 @contextmanager
-def open_bytes(path: str | Path) -> Iterator[io.BufferedReader]:
-    """A stream whose `peek` shows the first `HEAD_BYTES`."""
+def open_bytes(path: str | Path, member: str | None = None) -> Iterator[io.BufferedReader]:
+    """A stream whose `peek` shows the first `HEAD_BYTES`. Of a zip file: `member`, or its only one."""
     with ExitStack() as stack:
         try:
             file: Any = sys.stdin.buffer if str(path) == "-" else stack.enter_context(Path(path).open("rb"))
         except OSError as error:
             raise InputError(f"Cannot read {path}: {str(error.strerror).lower()}.") from None
-        with reading(path):
+        with reading(path, RuntimeError):  # zipfile raises it for passwords and rare methods
             compression = infer_compression(str(path))
-            member = {"filename": _only_member(file, path)} if compression == "zip" else {}
-            stream = io.BufferedReader(compr[compression](file, mode="rb", **member), HEAD_BYTES)
+            inner = {"filename": member or _only_member(path)} if compression == "zip" else {}
+            stream = io.BufferedReader(compr[compression](file, mode="rb", **inner), HEAD_BYTES)
             stream.peek()
         yield stream
 
@@ -58,9 +60,14 @@ def reading(path: str | Path, *more_errors: type[Exception]) -> Iterator[None]:
         raise InputError(f"{path} is damaged or cut off ({error}); get a whole copy.") from None
 
 
-def _only_member(file: io.BufferedReader, path: str | Path) -> str:
-    names = [name for name in zipfile.ZipFile(file).namelist() if not name.endswith("/")]
-    names = [name for name in names if not Path(name).name.startswith(".")]
+def members(path: str | Path) -> list[str]:
+    """The files in a zip archive, without the hidden ones, read-me and licence."""
+    with reading(path), zipfile.ZipFile(path) as archive:
+        return [name for name in archive.namelist() if not NOT_DATA.search(name)]
+
+
+def _only_member(path: str | Path) -> str:
+    names = members(path)
     if len(names) != 1:
         raise InputError(f"Expected one file in {path}, found {len(names)}; unpack it first.")
     return names[0]

@@ -1,25 +1,19 @@
 """GloVe, word2vec and fastText files, read as a stream so that their size does not matter."""
 
-import bz2
 import codecs
-import gzip
-import io
 import logging
-import lzma
 import re
-import zipfile
-import zlib
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
 from functools import partial
 from itertools import chain, count, takewhile
 from pathlib import Path, PurePosixPath
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
 from tqdm import tqdm
 
 from ..errors import InputError
+from .streams import members, open_bytes, reading
 
 logger = logging.getLogger(__name__)
 
@@ -27,12 +21,10 @@ logger = logging.getLogger(__name__)
 Entry = tuple[str, Callable[[], np.ndarray]]
 _Row = tuple[bytes, Callable[[], np.ndarray]]
 
-_OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _BLOCK = 1 << 20
 _HEADER = re.compile(rb"\s*(\d+)\s+([1-9]\d*)\s*")
 _NUMBER = re.compile(rb"[-+]?([.,]?\d[\d.,]*(e[-+]?\d+)?|nan|inf)", re.IGNORECASE)
 _ENDS_IN_DECIMAL = re.compile(rb"\s[-+]?\d*\.\d+(e[-+]?\d+)?$", re.IGNORECASE)
-_NOT_VECTORS = re.compile(r"(^|/)(\.|__MACOSX/|readme|licen[cs]e)|/$", re.IGNORECASE)
 _REFUSED = {
     (b"\xba\x16\x4f\x2f",): "fastText's own binary model; use the .vec file that comes with it",
     (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05"): (
@@ -49,21 +41,14 @@ _REPAIR = "it is cut off or damaged, so download or write it again."
 def read_vector_file(path: Path) -> Iterator[Entry]:
     """Every entry in file order. The whole file is checked, also the rows that nobody parses."""
     seen = undecodable = 0
-    try:
-        with _open(path) as stream:
-            promised, rows = _read_rows(stream, path)
-            for spelling, read_vector in tqdm(
-                rows, "Vectors", promised, unit=" words", delay=2, disable=None
-            ):
-                seen += 1
-                try:
-                    yield spelling.decode(), read_vector
-                except UnicodeDecodeError:  # word2vec cuts long words in the middle of a character
-                    undecodable += 1
-    except (EOFError, gzip.BadGzipFile, zipfile.BadZipFile, zlib.error, lzma.LZMAError) as error:
-        raise InputError(f"Cannot unpack {path} past entry {seen:,} ({error}); {_REPAIR}") from error
-    except (OSError, RuntimeError) as error:  # zipfile raises the latter for passwords and rare methods
-        raise InputError(f"Cannot read {path} past entry {seen:,}: {error}") from error
+    with open_bytes(*_locate(path)) as stream, reading(path):
+        promised, rows = _read_rows(stream, path)
+        for spelling, read_vector in tqdm(rows, "Vectors", promised, unit=" words", delay=2, disable=None):
+            seen += 1
+            try:
+                yield spelling.decode(), read_vector
+            except UnicodeDecodeError:  # word2vec cuts long words in the middle of a character
+                undecodable += 1
     if promised is not None and seen != promised:
         raise InputError(
             f"The header of {path} promises {promised:,} entries, but it has {seen:,}; {_REPAIR}"
@@ -77,24 +62,18 @@ def find_archive(path: Path) -> Path | None:
     return next((at for at in (path, *path.parents) if at.suffix.lower() == ".zip" and at.is_file()), None)
 
 
-@contextmanager
-def _open(path: Path) -> Iterator[IO[bytes]]:
-    archive_path = find_archive(path)
-    if archive_path is None:
-        with _OPENERS.get(path.suffix.lower(), open)(path, "rb") as stream:
-            yield stream
-        return
-    with zipfile.ZipFile(archive_path) as archive:
-        members = [name for name in archive.namelist() if not _NOT_VECTORS.search(name)]
-        wanted = path.relative_to(archive_path)
-        chosen = [name for name in members if PurePosixPath(name).is_relative_to(wanted.as_posix())]
-        if len(chosen) != 1:
-            raise InputError(
-                f"Expected one vector file in {path}, but the archive holds {', '.join(members) or 'none'}; "
-                f"choose one as in {archive_path / (members[-1] if members else 'vectors.txt')}"
-            )
-        with io.BufferedReader(archive.open(chosen[0]), _BLOCK) as stream:  # type: ignore[type-var]
-            yield stream
+def _locate(path: Path) -> tuple[Path, str | None]:
+    """The file to open and, if that is a zip archive, the member that `path` means."""
+    if not (archive := find_archive(path)):
+        return path, None
+    names, wanted = members(archive), path.relative_to(archive).as_posix()
+    chosen = [name for name in names if PurePosixPath(name).is_relative_to(wanted)]
+    if len(chosen) != 1:
+        raise InputError(
+            f"Expected one vector file in {path}, but the archive holds {', '.join(names) or 'none'}; "
+            f"choose one as in {archive / (names[-1] if names else 'vectors.txt')}"
+        )
+    return archive, chosen[0]
 
 
 def _read_rows(stream: IO[bytes], path: Path) -> tuple[int | None, Iterator[_Row]]:
