@@ -1,24 +1,33 @@
 """Reproduce a table of docs/accuracy.md. Finished runs are kept in --output, and interrupted ones resume.
 
 python benchmarks/accuracy.py TABLE --data FOLDER --output FOLDER [--spacy FOLDER] [--only WORD ...]
+
+`models` and `ablations` end by timing their models, on one thread; leave the machine idle for that.
 """
 
 import json
 import logging
+import os
 import time
 from argparse import ArgumentParser, Namespace
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from statistics import mean
 from typing import Any
 
+import torch
 import transformers
+from plot import plot_models
 from sets import add_data_options, load_set, subset
+from timing import race
 
 import bimpm_hf
+from bimpm_hf.architectures import ARCHITECTURES
 from bimpm_hf.models.configuration_bimpm import STRATEGIES
 from bimpm_hf.terminal import table
 from bimpm_hf.training.evaluation import evaluate
+from bimpm_hf.training.splits import pairs_of
 
 METRICS = {
     "quora": "accuracy",
@@ -42,15 +51,27 @@ class Row:
     rows: int | None = None  # of the training split
     split: str = "test"
 
+    def folder(self, output: Path, seed: int) -> Path:
+        return output / "-".join(
+            str(part) for part in (self.data, self.rows, self.name, seed) if part is not None
+        )
+
 
 def rows_of(table_name: str, spacy: str | None) -> list[Row]:
     paper = {"preset": "paper", "vectors": spacy}
     if table_name == "presets":
-        return [
-            Row(data, preset, options, 1 if data in ("quora", "snli") else 3, split=split)
-            for data, split in (dict.fromkeys(METRICS, "test") | {"afqmc": "validation"}).items()
-            for preset, options in (("paper", paper), ("compact", {"symmetric": data == "quora"}))
-        ]
+        rows = []
+        for data in METRICS:
+            large, split = data in ("quora", "snli"), "validation" if data == "afqmc" else "test"
+            ours = {
+                name: {"preset": name, "symmetric": data == "quora"}
+                for name in ("compact", "accurate")[: 1 + large]
+            }
+            rows += [
+                Row(data, name, each, 1 if large else 3, split=split)
+                for name, each in ({"paper": paper} | ours).items()
+            ]
+        return rows
     if table_name == "distillation":
         return [
             Row(data, "distilled", {"from_model": "starter", "teacher": TEACHER, "epochs": 2})
@@ -62,24 +83,27 @@ def rows_of(table_name: str, spacy: str | None) -> list[Row]:
             Row(data, name, starts[name], rows=1000) for data in ("sick", "mrpc", "stsb") for name in starts
         ]
     if table_name == "models":
-        variants = {"bimpm-paper": paper} | {
-            name: {"model": name} for name in ("bimpm", "esim", "abcnn", "siagru")
+        variants = {f"{name}-compact": {"model": name} for name in ARCHITECTURES}
+        variants |= {"bimpm-paper": paper, "esim-paper": paper | {"model": "esim"}}
+        variants["esim-300"] = paper | {
+            "model": "esim",
+            "config": {"hidden_size": 300, "char_hidden_size": 0},
         }
     else:
-        changes: dict[str, dict[str, Any]] = {"whole": {}, "no-characters": {"char_hidden_size": 0}}
+        changes: dict[str, dict[str, Any]] = {"no-characters": {"char_hidden_size": 0}}
         changes |= {f"perspectives-{count}": {"num_perspectives": count} for count in (1, 5)}
         changes |= {f"no-{name}": {f"{name}_matching": False} for name in STRATEGIES}
         changes["one-direction"] = {"match_second": False}
-        variants = {f"paper-{name}": paper | {"config": config} for name, config in changes.items()}
+        variants = {"bimpm-paper": paper} | {
+            name: paper | {"config": config} for name, config in changes.items()
+        }
     return [
         Row("quora", name, each | {"epochs": 2}, 1, 40_000, "validation") for name, each in variants.items()
     ]
 
 
 def run(row: Row, seed: int, args: Namespace) -> dict[str, float]:
-    folder = args.output / "-".join(
-        str(part) for part in (row.data, row.rows, row.name, seed) if part is not None
-    )
+    folder = row.folder(args.output, seed)
     result = folder.with_suffix(".json")
     if not result.is_file():
         data = load_set(row.data, args.data, args.source)
@@ -98,6 +122,17 @@ def run(row: Row, seed: int, args: Namespace) -> dict[str, float]:
     return json.loads(result.read_bytes())
 
 
+def pairs_per_second(rows: list[Row], args: Namespace) -> dict[str, float]:
+    """Of `Matcher.predict` on Quora's validation pairs."""
+    torch.set_num_threads(1)
+    os.environ["TOKENIZERS_PARALLELISM"] = "false"
+    pairs = pairs_of(load_set("quora", args.data, args.source)["validation"])
+    matchers = {row.name: bimpm_hf.Matcher(row.folder(args.output, 0), "cpu") for row in rows}
+    return race(
+        {name: (partial(each.predict, pairs), len(pairs)) for name, each in matchers.items()}, rounds=3
+    )
+
+
 def main() -> None:
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("table", choices=["presets", "ablations", "models", "transfer", "distillation"])
@@ -107,6 +142,7 @@ def main() -> None:
     parser.add_argument(
         "--only", nargs="+", default=[], help="keep the rows with all these set and row names"
     )
+    parser.add_argument("--seeds", type=int, default=3, help="the most runs of a row")
     args = parser.parse_args()
     logging.basicConfig(format="%(asctime)s %(message)s")
     logging.getLogger("bimpm_hf").setLevel(logging.INFO)
@@ -115,23 +151,23 @@ def main() -> None:
     rows = [row for row in rows_of(args.table, args.spacy) if set(args.only) <= {row.data, row.name}]
     if not args.spacy and any("vectors" in row.options for row in rows):
         parser.error("the paper preset needs --spacy")
-    lines = [["set", "model", "split", "metric", "mean", "each seed", "seconds a run"]]
-    for row in rows:
-        results = [run(row, seed, args) for seed in range(row.seeds)]
-        figures, seconds = ([each[key] for each in results] for key in (METRICS[row.data], "seconds"))
-        each_seed = " ".join(f"{figure:.4f}" for figure in figures)
-        lines.append(
-            [
-                row.data,
-                row.name,
-                row.split,
-                METRICS[row.data],
-                f"{mean(figures):.4f}",
-                each_seed,
-                f"{mean(seconds):.0f}",
-            ]
-        )
-    print(table(lines))
+    results = [[run(row, seed, args) for seed in range(min(row.seeds, args.seeds))] for row in rows]
+    figures = [[each[METRICS[row.data]] for each in runs] for row, runs in zip(rows, results, strict=True)]
+    columns = {
+        "set": [row.data for row in rows],
+        "model": [row.name for row in rows],
+        "measure": [f"{row.split} {METRICS[row.data]}" for row in rows],
+        "mean": [f"{mean(seeds):.4f}" for seeds in figures],
+        "each seed": [" ".join(f"{figure:.4f}" for figure in seeds) for seeds in figures],
+        "seconds a run": [f"{mean(each['seconds'] for each in runs):.0f}" for runs in results],
+    }
+    if args.table in ("models", "ablations"):
+        speeds = pairs_per_second(rows, args)
+        columns["ROC AUC"] = [f"{runs[0]['roc_auc']:.4f}" for runs in results]
+        columns["pairs/s"] = [f"{speed:,.0f}" for speed in speeds.values()]
+        if args.table == "models":
+            plot_models(speeds, [seeds[0] for seeds in figures], args.output / "models.svg")
+    print(table([list(columns), *map(list, zip(*columns.values(), strict=True))]))
 
 
 if __name__ == "__main__":

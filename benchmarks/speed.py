@@ -10,7 +10,6 @@ import re
 import shutil
 import subprocess
 import sys
-import time
 from argparse import ArgumentParser
 from collections.abc import Callable, Sequence
 from contextlib import redirect_stdout
@@ -23,6 +22,7 @@ from datasets import Dataset, DatasetDict
 from peers import cross_encoder, int8_cross_encoder
 from port import build_port, port_batches
 from sets import add_data_options, load_set
+from timing import Job, race
 
 from bimpm_hf import BiMPMForSequenceClassification, BiMPMTokenizer, Matcher, new_model
 from bimpm_hf.inference.export import export
@@ -30,9 +30,7 @@ from bimpm_hf.terminal import table
 from bimpm_hf.training.splits import pairs_of
 
 SETS = ("quora", "wikiqa")
-ROUNDS = 2  # of every contender in turn; each one's best counts
 PORT_WORDS = 30_000
-Job = tuple[Callable[[], object], int]  # what to run, and how many pairs that is
 
 
 class Bench:
@@ -165,17 +163,6 @@ def python(*arguments: object) -> subprocess.CompletedProcess[str]:
     return subprocess.run(
         [sys.executable, *map(str, arguments)], capture_output=True, text=True, check=True, env=threads
     )
-
-
-def race(jobs: dict[str, Job], rounds: int = ROUNDS) -> dict[str, float]:
-    """Pairs a second."""
-    best = dict.fromkeys(jobs, 0.0)
-    for _ in range(rounds):
-        for name, (run, pairs) in jobs.items():
-            start = time.perf_counter()
-            run()
-            best[name] = max(best[name], pairs / (time.perf_counter() - start))
-    return best
 
 
 def rate_table(title: str, columns: dict[str, dict[str, float]]) -> str:
