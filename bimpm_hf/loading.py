@@ -19,6 +19,8 @@ from .models.modeling_pair import PairForSequenceClassification
 
 STARTER = str(Path(__file__).parent / "starter")
 ONNX_FILE = "model.onnx"
+CARD_FILE = "README.md"
+RUN_FILE = "checkpoints/run.json"  # marks the folder of an unfinished run
 
 
 def find_model(source: str | Path) -> Path:
@@ -26,7 +28,7 @@ def find_model(source: str | Path) -> Path:
     folder = Path(source).expanduser()
     if folder.is_dir() and (source != "starter" or (folder / "config.json").is_file()):
         if not (folder / "config.json").is_file():
-            fix = "finish it with --resume" if (folder / "checkpoints").is_dir() else "name a model's folder"
+            fix = "finish it with --resume" if (folder / RUN_FILE).is_file() else "name a model's folder"
             raise InputError(f"{source} has no config.json, so it is no whole model; {fix}.")
         return folder
     if source == "starter":
@@ -35,7 +37,9 @@ def find_model(source: str | Path) -> Path:
     if isinstance(source, Path) or "/" not in source or folder.parent.is_dir():
         raise InputError(f"{missing}; give a folder, a Hub id (owner/name) or the word starter.")
     try:
-        return Path(snapshot_download(source, allow_patterns=["*.json", "*.safetensors", ONNX_FILE]))
+        return Path(
+            snapshot_download(source, allow_patterns=["*.json", "*.safetensors", ONNX_FILE, CARD_FILE])
+        )
     except (OSError, HFValidationError) as error:
         raise InputError(
             f"{missing}, and the Hub gave none ({type(error).__name__}); check the name."

@@ -40,5 +40,7 @@ def trained(tmp_path_factory, vectors):
 def ranker(tmp_path_factory, vectors):
     """A small model with one output."""
     folder = tmp_path_factory.mktemp("ranker") / "model"
-    bimpm_hf.train(PAIRS_FILE, folder, vectors=vectors, epochs=2, config=TINY, task="ranking")
+    bimpm_hf.train(
+        PAIRS_FILE, folder, vectors=vectors, epochs=4, learning_rate=0.01, config=TINY, task="ranking"
+    )
     return folder

@@ -261,6 +261,21 @@ def test_a_folder_with_someone_elses_checkpoints_is_not_resumed(train, tmp_path)
     with pytest.raises(InputError, match="not an empty folder"):
         train(PAIRS_FILE, resume=True)
     assert (tmp_path / "out" / "checkpoints").is_dir()
+    with pytest.raises(InputError, match="name a model's folder"):
+        Matcher(tmp_path / "out")
+
+
+def test_a_run_resumed_after_its_early_stop_trains_no_further(train, monkeypatch):
+    def interrupt(*arguments):
+        raise KeyboardInterrupt
+
+    settings = {"preset": "paper", "epochs": 9}
+    monkeypatch.setattr("bimpm_hf.training.run.measure_on", lambda *arguments: {"accuracy": 0.5})
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr("bimpm_hf.training.run.model_card", interrupt)
+        train(PAIRS_FILE, **settings)
+    folder = train(PAIRS_FILE, **settings, resume=True)[1]
+    assert "epochs: 4" in (folder / "README.md").read_text()
 
 
 def test_a_validation_split_of_one_class_does_not_choose_the_model(train, caplog):
@@ -301,3 +316,23 @@ def test_a_score_model_reads_whole_numbers_as_scores(tmp_path):
     labels = [10 * (index % 4) ** 2 for index in range(len(PAIRS))]
     metrics = evaluate(matcher, [(*pair, label) for pair, label in zip(PAIRS, labels, strict=True)]).metrics
     assert metrics["pearson"] == pytest.approx(np.corrcoef(matcher.predict(PAIRS), labels)[0, 1])
+
+
+@pytest.mark.parametrize(
+    ("preset", "task", "noise"),
+    [("compact", "ranking", 0.7), ("compact", "classes", 0), ("paper", "ranking", 0)],
+)
+def test_only_ranking_beyond_the_paper_gets_word_noise(vectors, ranker, train, preset, task, noise):
+    assert new_model(load_pairs(PAIRS_FILE, task=task), vectors, preset)[0].config.word_noise == noise
+    folder = train(PAIRS_FILE, from_model=ranker, preset=preset, task=task, epochs=1)[1]
+    assert Matcher(folder).config.word_noise == noise
+
+
+def test_word_noise_moves_a_word_alike_in_both_sentences_and_only_in_training():
+    model, tokenizer = random_model(word_noise=0.5, char_hidden_size=0)
+    ids = torch.tensor(tokenizer(" ".join(WORDS), " ".join(WORDS))["input_ids"])
+    clean, again = (model.eval().backbone.words(ids).words() for _ in range(2))
+    noisy = model.train().backbone.words(ids).words()
+    assert torch.equal(clean, again)
+    assert torch.equal(*noisy.chunk(2))
+    assert (noisy - clean).square().sum(1).mean().sqrt().item() == pytest.approx(0.5 * 6, rel=0.2)

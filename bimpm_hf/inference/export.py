@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from ..errors import InputError
 from ..files import require_empty, staged
-from ..loading import ONNX_FILE, find_model, load_model
+from ..loading import CARD_FILE, ONNX_FILE, find_model, load_model
 from ..models.modeling_pair import PairForSequenceClassification
 from ..models.ragged import Ragged, take, where_true
 from ..models.recurrent import LSTM
@@ -49,7 +49,7 @@ def export(model: str | Path, output: str | Path, int8: bool = False) -> float:
         tokenizer.save_pretrained(folder)
         for code in folder.glob("*.py"):
             code.unlink()
-        if (card := source / "README.md").is_file():  # the terms of the weights go with them
+        if (card := source / CARD_FILE).is_file():  # the terms of the weights go with them
             (folder / card.name).write_bytes(card.read_bytes())
         example = tokenizer(
             ["a b", "c d e f", "ggg"], ["h i j", "k", "l m"], padding=True, return_tensors="pt"

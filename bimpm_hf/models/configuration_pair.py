@@ -28,6 +28,7 @@ class PairConfig(PreTrainedConfig):
         hidden_size: Units of the context layer, in each direction.
         classifier_hidden_size: Units of the head's hidden layer.
         dropout: Applied after each layer.
+        word_noise: In training, each distinct word moves at random by this share of a vector's norm.
         symmetric: Whether (a, b) and (b, a) must get the same logits.
         score_mean, score_scale: Map the head's output to the range of the scores that it predicts.
         sources: Where the weights started: word vectors, earlier models and teachers.
@@ -55,6 +56,7 @@ class PairConfig(PreTrainedConfig):
     hidden_size: int = 100
     classifier_hidden_size: int = 200
     dropout: float | int = 0.1
+    word_noise: float | int = 0.0
     symmetric: bool = False
     score_mean: float | int = 0.0
     score_scale: float | int = 1.0
@@ -101,6 +103,8 @@ class PairConfig(PreTrainedConfig):
                 raise ValueError(f"{field.name} must be {minimum} or more, but is {value}.")
         if not 0 <= self.dropout < 1:
             raise ValueError(f"dropout must be at least 0 and below 1, but is {self.dropout}.")
+        if not 0 <= self.word_noise <= 10:
+            raise ValueError(f"word_noise must be from 0 to 10, but is {self.word_noise}.")
         if self.num_learned_words > self.vocab_size - FIRST_WORD:
             raise ValueError(
                 f"num_learned_words must be at most {self.vocab_size - FIRST_WORD}, all the words."

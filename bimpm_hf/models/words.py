@@ -107,6 +107,10 @@ class WordLayer(nn.Module):
         if self.config.num_learned_words:
             last_frozen = self.config.vocab_size - self.config.num_learned_words - 1
             vectors = vectors + self.offsets((distinct - last_frozen).clamp(min=0))
+        if self.training and self.config.word_noise:
+            # A word still matches itself in the other sentence, but its topic is harder to memorise.
+            spread = self.config.word_noise * WORD_NORM / self.config.word_size**0.5
+            vectors = vectors + spread * torch.randn_like(vectors)
         if self.config.char_hidden_size:
             vectors = torch.cat([vectors, self.spell(take(self.spellings, distinct).long())], dim=1)
         return vectors, rows

@@ -73,7 +73,8 @@ def build_model(
         "num_learned_words": vocabulary.num_learned,
         "sources": [f"vectors: {vocabulary.source}"],
     }
-    built = ARCHITECTURES[model](make_config(model, recipe, head_config(pairs) | config | fitted))
+    values = head_config(pairs) | recipe.config_for(task_of(pairs)) | config | fitted
+    built = ARCHITECTURES[model](make_config(model, recipe, values))
     built.backbone.words.set_words(FIRST_WORD, vocabulary.words, torch.from_numpy(vocabulary.vectors))
     return built, BiMPMTokenizer.from_words(vocabulary.words)
 

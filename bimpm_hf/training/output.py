@@ -13,14 +13,15 @@ from datasets import Dataset
 
 from ..errors import InputError
 from ..files import move_model, require_empty, staged
+from ..loading import CARD_FILE, RUN_FILE
 from .options import TrainOptions
 
 
 class Output:
     def __init__(self, folder: str | Path, resume: bool) -> None:
         self.folder = Path(folder).expanduser()
-        self.checkpoints = self.folder / "checkpoints"
-        self.run_file = self.checkpoints / "run.json"
+        self.run_file = self.folder / RUN_FILE
+        self.checkpoints = self.run_file.parent
         unfinished = self.run_file.is_file() and not (self.folder / "config.json").exists()
         if unfinished and not resume:
             raise InputError(
@@ -72,7 +73,7 @@ class Output:
         final = self.checkpoints / "final"
         model.save_pretrained(final)
         tokenizer.save_pretrained(final)
-        (final / "README.md").write_text(card, encoding="utf-8")
+        (final / CARD_FILE).write_text(card, encoding="utf-8")
         names = move_model(final, self.folder)
         shutil.rmtree(self.checkpoints)
         return names

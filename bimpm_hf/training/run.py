@@ -14,7 +14,7 @@ from ..data.options import ReadOptions
 from ..data.pairs import load_pairs, task_of
 from ..data.vectors import open_source
 from ..inference.scoring import Scorer
-from ..loading import find_model, is_starter, load_config
+from ..loading import is_starter, load_config, public_name
 from .batches import Batches
 from .building import build_model, check_config, head_values
 from .calibration import calibrate
@@ -28,7 +28,7 @@ from .presets import SMALL_DATA, Preset, find_preset
 from .splits import answerable, column, pairs_of, training_split, with_validation
 from .teachers import Teacher, load_teacher
 from .trainer import PairTrainer, training_arguments
-from .transfer import check_start, continue_from, shared_labels
+from .transfer import continue_from, find_start, shared_labels
 
 logger = logging.getLogger(__name__)
 
@@ -51,19 +51,18 @@ def train(data: Any, output: str | Path, **options: Any) -> dict[str, float]:
     reading = {field.name: options.pop(field.name) for field in fields(ReadOptions) if field.name in options}
     chosen = TrainOptions(**options)
     recipe, out = find_preset(chosen.preset), Output(output, chosen.resume)
-    if chosen.from_model:
-        check_start(chosen.from_model, chosen.config_values)
-    else:
+    start = find_start(chosen.from_model, chosen.config_values) if chosen.from_model else None
+    if not start:
         check_config(chosen.model or "bimpm", recipe, chosen.config_values)
     if chosen.vectors:
         open_source(chosen.vectors)  # a wrong name fails now, not after the long steps
-    splits = read_splits(data, reading, chosen)
+    splits = read_splits(data, reading, chosen, start)
     labelled, judged = ("label" in part.features for part in (splits.train, splits.validation))
     teacher = load_teacher(chosen.teacher, chosen.device) if chosen.teacher else None
     if teacher and judged and not labelled:
         splits.validation = in_teachers_terms(splits.validation, teacher)
     columns = teacher_columns(teacher, splits.train) if teacher else []
-    args = training_arguments(out.checkpoints, chosen, recipe, len(splits.train))
+    args = training_arguments(out.checkpoints, chosen, recipe, splits.train)
     writes = args.process_index == 0
     repository = (
         prepare_repository(chosen.push_to_hub, chosen.public) if chosen.push_to_hub and writes else None
@@ -73,7 +72,7 @@ def train(data: Any, output: str | Path, **options: Any) -> dict[str, float]:
         if teacher:
             splits = taught(splits, teacher, columns, out.checkpoints, writes)
         set_seed(chosen.seed)
-        model, tokenizer = starting_model(splits.train, chosen, recipe)
+        model, tokenizer = starting_model(splits.train, chosen, recipe, start)
         settings = fit(model, tokenizer, splits, chosen, recipe, args, out)
         scorer = Scorer.of(model, tokenizer)
         if recipe.extras and labelled:
@@ -108,8 +107,7 @@ def train(data: Any, output: str | Path, **options: Any) -> dict[str, float]:
     return metrics
 
 
-def read_splits(data: Any, reading: dict[str, Any], chosen: TrainOptions) -> Splits:
-    start = find_model(chosen.from_model) if chosen.from_model else None
+def read_splits(data: Any, reading: dict[str, Any], chosen: TrainOptions, start: Path | None) -> Splits:
     loaded = load_pairs(data, **reading)
     if reading.get("split"):
         loaded = DatasetDict(train=next(iter(loaded.values())))
@@ -134,9 +132,12 @@ def taught(splits: Splits, teacher: Teacher, columns: list[int], folder: Path, c
     return Splits(train, validation, on_train, on_validation)
 
 
-def starting_model(pairs: Dataset, chosen: TrainOptions, recipe: Preset) -> tuple[Any, Any]:
-    if chosen.from_model:
-        return continue_from(chosen.from_model, pairs, chosen.config_values)
+def starting_model(
+    pairs: Dataset, chosen: TrainOptions, recipe: Preset, start: Path | None
+) -> tuple[Any, Any]:
+    if start:
+        changes = recipe.config_for(task_of(pairs)) | chosen.config_values
+        return continue_from(start, public_name(str(chosen.from_model)), pairs, changes)
     sample = " ".join(pairs[:200]["text"] + pairs[:200]["text_pair"]).lower().split()
     if len(pairs) < SMALL_DATA and sum(word in ENGLISH for word in sample) > len(sample) / 25:
         logger.info(
@@ -161,7 +162,7 @@ def fit(
     columns = {"labels": np.array(column(pairs, "label"))}
     if task_of(pairs) == "scores":
         columns["labels"] = columns["labels"].astype(np.float32)  # not every device has float64
-    if recipe.extras and task_of(pairs) == "ranking":
+    if recipe.ranks(task_of(pairs)):
         columns["group"] = np.array(column(pairs, "group"))
     if splits.teacher_train is not None:
         columns["teacher"] = splits.teacher_train

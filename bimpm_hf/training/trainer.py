@@ -8,9 +8,11 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from datasets import Dataset
 from tqdm.auto import tqdm
 from transformers import EarlyStoppingCallback, PrinterCallback, Trainer, TrainerCallback, TrainingArguments
 
+from ..data.pairs import task_of
 from ..errors import InputError
 from ..loading import pick_device
 from .batches import Batches
@@ -33,7 +35,9 @@ class OneDeviceArguments(TrainingArguments):
         return min(super().n_gpu, 1)
 
 
-def training_arguments(folder: Path, chosen: TrainOptions, recipe: Preset, pairs: int) -> TrainingArguments:
+def training_arguments(
+    folder: Path, chosen: TrainOptions, recipe: Preset, pairs: Dataset
+) -> TrainingArguments:
     device = pick_device(chosen.device)
     if device.index:
         raise InputError(
@@ -41,7 +45,7 @@ def training_arguments(folder: Path, chosen: TrainOptions, recipe: Preset, pairs
         )
     return OneDeviceArguments(
         output_dir=str(folder),
-        num_train_epochs=chosen.epochs or recipe.epochs_for(pairs),
+        num_train_epochs=chosen.epochs or recipe.epochs_for(len(pairs), task_of(pairs)),
         learning_rate=chosen.learning_rate or recipe.learning_rate,
         lr_scheduler_type="linear" if recipe.extras else "constant",
         max_grad_norm=5,
@@ -86,7 +90,7 @@ class PairTrainer(Trainer):
             train_dataset=batches,
             eval_dataset=[],
             processing_class=tokenizer,
-            callbacks=[Epochs(batches), *stopping],
+            callbacks=[*stopping, Epochs(batches)],
         )
         self.remove_callback(PrinterCallback)
 
@@ -146,6 +150,8 @@ class Epochs(TrainerCallback):
         self.saved = time.monotonic()
 
     def on_evaluate(self, args: Any, state: Any, control: Any, metrics: Any = None, **kwargs: Any) -> None:
+        if control.should_training_stop and state.global_step < state.max_steps:
+            control.should_save = False  # a run resumed from here would train on past its early stop
         if state.is_world_process_zero:
             self.bar.clear()
             shown = ", ".join(

@@ -11,7 +11,7 @@ from ..data.labels import match_labels
 from ..data.pairs import task_of
 from ..errors import InputError
 from ..inference.scoring import Scorer
-from ..loading import find_model, is_starter, load_backend_tokenizer, load_model, public_name
+from ..loading import find_model, is_starter, load_backend_tokenizer, load_model
 from ..models.configuration_pair import PairConfig
 from ..models.modeling_pair import PairForSequenceClassification
 from ..models.tokenization_bimpm import BiMPMTokenizer
@@ -22,7 +22,7 @@ from .vocabulary import TRAINING_WORDS, WordCounts
 
 logger = logging.getLogger(__name__)
 
-CHANGEABLE = ("dropout", "freeze_word_vectors", "max_sentence_length", "symmetric")
+CHANGEABLE = ("dropout", "freeze_word_vectors", "max_sentence_length", "symmetric", "word_noise")
 
 
 def shared_labels(config: PairConfig, pairs: Dataset) -> list[str] | None:
@@ -37,12 +37,15 @@ def shared_labels(config: PairConfig, pairs: Dataset) -> list[str] | None:
     return known
 
 
-def check_start(source: str | Path, changes: dict[str, Any]) -> None:
+def find_start(source: str | Path, changes: dict[str, Any]) -> Path:
+    """The folder of the model to go on from. What would fail later fails now."""
     if fixed := changes.keys() - CHANGEABLE:
         raise InputError(
             f"A trained model's {min(fixed)} cannot change; with --from, set only {', '.join(CHANGEABLE)}."
         )
-    load_backend_tokenizer(find_model(source))
+    folder = find_model(source)
+    load_backend_tokenizer(folder)
+    return folder
 
 
 def fit_head(model: PairForSequenceClassification, head: dict[str, Any], pairs: Dataset) -> bool:
@@ -60,9 +63,8 @@ def fit_head(model: PairForSequenceClassification, head: dict[str, Any], pairs: 
 
 
 def continue_from(
-    source: str | Path, pairs: Dataset, changes: dict[str, Any]
+    folder: Path, name: str, pairs: Dataset, changes: dict[str, Any]
 ) -> tuple[PairForSequenceClassification, BiMPMTokenizer]:
-    folder = find_model(source)
     model, tokenizer = load_model(folder), BiMPMTokenizer.from_pretrained(folder)
     config, head = model.config, head_config(pairs)
     if fits := fit_head(model, head, pairs):
@@ -71,7 +73,7 @@ def continue_from(
     if other_task and config.symmetric and "symmetric" not in changes:
         logger.info("The order of a pair may matter for these labels; if it does not, add --symmetric.")
         head["symmetric"] = False
-    named = STARTER_SOURCE if is_starter(folder) else f"weights: {public_name(source)}"
+    named = STARTER_SOURCE if is_starter(folder) else f"weights: {name}"
     config.update(head | changes | {"sources": [*(config.sources or []), named]})
     config.validate()
     for module in model.modules():
