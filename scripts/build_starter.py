@@ -1,4 +1,4 @@
-"""Rebuild the starter: train on Quora, then on Quora, SNLI, WikiQA and TREC-QA at once.
+"""Rebuild the starter: train on Quora, then on all four sets at once, then briefly on everyday pairs.
 
 python scripts/build_starter.py --quora DATA --snli DATA --wikiqa DATA --trecqa DATA --work DIR --output DIR
 """
@@ -8,12 +8,13 @@ import logging
 import shutil
 from argparse import ArgumentParser
 from pathlib import Path
+from random import Random
 from typing import Any
 
 import numpy as np
+import starter_edits as edits
 import torch
 from datasets import Dataset
-from starter_edits import edited_pairs, from_inference
 from tqdm.auto import tqdm
 from transformers import get_linear_schedule_with_warmup, set_seed
 
@@ -28,22 +29,24 @@ from bimpm_hf.training.building import head_values, texts_of
 from bimpm_hf.training.calibration import calibrate
 from bimpm_hf.training.evaluation import measure_on
 from bimpm_hf.training.losses import batch_loss
+from bimpm_hf.training.presets import COMPACT
 from bimpm_hf.training.splits import column, pairs_of
 from bimpm_hf.training.teachers import load_teacher
 from bimpm_hf.training.vocabulary import WordCounts
 
 TEACHER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 MAX_WORDS = 40_000  # in float16, the folder then stays under 12 MB
-QUORA_PAIRS = 150_000  # of the second stage: enough to keep what the first learned
 SNLI_LABELS = ["entailment", "neutral", "contradiction"]
+Task = tuple[Head, Batches, int]  # and how many passes to make over those
+
+
+def open_folder(folder: Path) -> tuple[Any, BiMPMTokenizer]:
+    return BiMPMForSequenceClassification.from_pretrained(folder), BiMPMTokenizer.from_pretrained(folder)
 
 
 def widen_vocabulary(folder: Path, others: list[Dataset]) -> tuple[Any, BiMPMTokenizer]:
     """The Quora model without the stray letters of other scripts, and with the other sets' common words."""
-    old, tokenizer = (
-        BiMPMForSequenceClassification.from_pretrained(folder),
-        BiMPMTokenizer.from_pretrained(folder),
-    )
+    old, tokenizer = open_folder(folder)
     ids = torch.arange(vocabulary.FIRST_WORD, len(tokenizer))
     words = tokenizer.known_words()
     vectors = old.backbone.words.known_table(ids)[0].detach()
@@ -85,14 +88,13 @@ def widen_vocabulary(folder: Path, others: list[Dataset]) -> tuple[Any, BiMPMTok
 def extra_head(model: Any, task: str, names: list[str]) -> Head:
     """It shares its hidden layer with the model's own head, which a fine-tuned model keeps."""
     config = copy.deepcopy(model.config)
-    config.update(head_values(task, names) | {"symmetric": False})
+    config.update(head_values(task, names) | COMPACT.config_for(task) | {"symmetric": False})
     head = Head(config, model.backbone.output_size)
     head.dense = model.head.dense
     return head
 
 
-def train_together(model: Any, tasks: list[tuple[Head, Batches, int]]) -> None:
-    """Each task is a head, its batches, and how many passes to make over them."""
+def train_together(model: Any, tasks: list[Task], rate: float) -> None:
     steps = []
     for head, batches, passes in tasks:
         for epoch in range(passes):
@@ -100,24 +102,84 @@ def train_together(model: Any, tasks: list[tuple[Head, Batches, int]]) -> None:
             steps += [(head, batches[index]) for index in range(len(batches))]
     modules = torch.nn.ModuleList([model, *(head for head, _, _ in tasks)]).train()
     weights = [weight for weight in modules.parameters() if weight.requires_grad]
-    optimizer = torch.optim.Adam(weights, lr=1.5e-3, fused=True)
+    optimizer = torch.optim.Adam(weights, lr=rate, fused=True)
     schedule = get_linear_schedule_with_warmup(optimizer, 200, len(steps))
     for index in tqdm(np.random.default_rng(0).permutation(len(steps)), mininterval=30):
         head, batch = steps[index]
+        model.config.word_noise = 0 if head is model.head else head.config.word_noise
         batch_loss(head(model.backbone(batch["input_ids"]).pooler_output), batch, head.config).backward()
         torch.nn.utils.clip_grad_norm_(weights, 5)
         optimizer.step()
         schedule.step()
         optimizer.zero_grad()
+    model.config.word_noise = 0
+
+
+def rows_of(pairs: Dataset) -> list[edits.Row]:
+    return [(*pair, label) for pair, label in zip(pairs_of(pairs), column(pairs, "label"), strict=True)]
+
+
+def batches(scorer: Scorer, rows: list[edits.Row], **columns: np.ndarray) -> Batches:
+    sentences, places = scorer.read(text for row in rows for text in row[:2])
+    columns = {"labels": np.array([row[2] for row in rows]), **columns}
+    return Batches(sentences, places.reshape(-1, 2), columns, 64, 512, seed=0)
+
+
+def duplicate_rows(quora: Dataset, snli: Dataset, wikiqa: Dataset) -> tuple[list[edits.Row], list[edits.Row]]:
+    """What the model's own head learns from, in the second stage and in the third."""
+    questions = rows_of(quora)
+    same = [row[:2] for row in questions if row[2]]
+    statements = sorted(
+        {*column(snli, "text_pair"), *(text for text in column(wikiqa, "text_pair") if len(text) < 120)}
+    )
+    texts = [*dict.fromkeys(texts_of(quora)), *statements]
+
+    rows = questions + edits.edited_pairs(
+        same, statements, [edits.negated, edits.renumbered, edits.swapped], 7_000
+    )
+    rows += edits.recast_pairs(texts, 12_000)
+    # Rewordings in other words are rare, so they count three times.
+    rows += 2 * [row for row in questions if row[2] and edits.overlap(*row[:2]) < 0.22]
+    rows += filter(None, (edits.from_inference(*row[:2], SNLI_LABELS[row[2]]) for row in rows_of(snli)))
+
+    everyday = edits.edited_pairs(same, statements, [edits.opposed], 12_000) + edits.phrase_pairs(
+        texts, 5_000
+    )
+    return rows, everyday + Random(0).sample(rows, 100_000)
+
+
+def other_tasks(
+    model: Any, scorer: Scorer, snli: Dataset, wikiqa: Dataset, trecqa: Dataset, kept: Path
+) -> list[Task]:
+    tasks = [(extra_head(model, "classes", SNLI_LABELS), batches(scorer, rows_of(snli)), 2)]
+    teacher, answers = load_teacher(TEACHER, None), extra_head(model, "ranking", ["relevant"])
+    for pairs, passes in ((wikiqa, 4), (trecqa, 2)):
+        # Quartered, the teacher's logits weigh about as much in the loss as the other tasks' labels.
+        columns = {
+            "teacher": teacher.outputs(pairs_of(pairs), kept) / 4,
+            "group": np.array(column(pairs, "group")),
+        }
+        tasks.append((answers, batches(scorer, rows_of(pairs), **columns), passes))
+    model.config.sources.append(f"teacher: {TEACHER}")
+    return tasks
+
+
+def finish(model: Any, tokenizer: BiMPMTokenizer, validation: Dataset, folder: Path) -> None:
+    logits = Scorer.of(model, tokenizer).logits(pairs_of(validation))
+    calibrate(model, logits, np.array(column(validation, "label")))
+    tokenizer.save_pretrained(folder)
+    model.half().save_pretrained(folder)
+    model.config.dtype = torch.float32  # stored small, loaded whole
+    model.config.save_pretrained(folder)
+    shutil.copy(Path(bimpm_hf.STARTER) / "README.md", folder)
+    print(measure_on(validation, bimpm_hf.Matcher(folder).logits(pairs_of(validation))))
 
 
 def main() -> None:
     parser = ArgumentParser(description=__doc__)
     for name in ("quora", "snli", "wikiqa", "trecqa"):
         parser.add_argument(f"--{name}", required=True, help="a folder of splits or a Hub id")
-    parser.add_argument(
-        "--work", type=Path, required=True, help="keeps the first stage and the teacher's scores"
-    )
+    parser.add_argument("--work", type=Path, required=True, help="keeps each stage and the teacher's scores")
     parser.add_argument("--output", type=Path, required=True)
     args = parser.parse_args()
     logging.basicConfig(format="%(message)s")
@@ -125,53 +187,25 @@ def main() -> None:
 
     quora = load_pairs(args.quora)
     snli, wikiqa, trecqa = (load_pairs(source)["train"] for source in (args.snli, args.wikiqa, args.trecqa))
-    if not (args.work / "quora" / "config.json").is_file():
-        bimpm_hf.train(quora, args.work / "quora", symmetric=True, resume=True)
+    duplicates, everyday = duplicate_rows(quora["train"], snli, wikiqa)
+    first, second = args.work / "quora", args.work / "together"
+    if not (first / "config.json").is_file():
+        bimpm_hf.train(quora, first, symmetric=True, resume=True)
+    if not (second / "README.md").is_file():
+        set_seed(0)
+        model, tokenizer = widen_vocabulary(first, [snli, wikiqa, trecqa])
+        scorer = Scorer.of(model, tokenizer)
+        others = other_tasks(model, scorer, snli, wikiqa, trecqa, args.work / "teacher")
+        train_together(model, [(model.head, batches(scorer, duplicates), 1), *others], rate=1.5e-3)
+        finish(model, tokenizer, quora["validation"], second)
+
     set_seed(0)
-    model, tokenizer = widen_vocabulary(args.work / "quora", [snli, wikiqa, trecqa])
-
-    def batches(pairs: list[Any], labels: list[int], **columns: np.ndarray) -> Batches:
-        sentences, places = Scorer.of(model, tokenizer).read(text for pair in pairs for text in pair[:2])
-        return Batches(
-            sentences, places.reshape(-1, 2), {"labels": np.array(labels), **columns}, 64, 512, seed=0
-        )
-
-    def rows_of(pairs: Dataset) -> list[Any]:
-        return [(*pair, label) for pair, label in zip(pairs_of(pairs), column(pairs, "label"), strict=True)]
-
-    questions, inferences = rows_of(quora["train"].shuffle(0)), rows_of(snli)
-    statements = sorted(
-        {*column(snli, "text_pair"), *(text for text in column(wikiqa, "text_pair") if len(text) < 120)}
-    )
-    duplicates = questions[:QUORA_PAIRS] + edited_pairs(
-        [row[:2] for row in questions if row[2]], statements, each=7_000
-    )
-    duplicates += filter(None, (from_inference(*row[:2], SNLI_LABELS[row[2]]) for row in inferences))
-    tasks = [
-        (model.head, batches(duplicates, [row[2] for row in duplicates]), 1),
-        (extra_head(model, "classes", SNLI_LABELS), batches(inferences, column(snli, "label")), 2),
-    ]
-    teacher, answers = load_teacher(TEACHER, None), extra_head(model, "ranking", ["relevant"])
-    for pairs, passes in ((wikiqa, 3), (trecqa, 1)):
-        # Quartered, the teacher's logits weigh about as much in the loss as the other tasks' labels.
-        columns = {
-            "teacher": teacher.outputs(pairs_of(pairs), args.work / "teacher") / 4,
-            "group": np.array(column(pairs, "group")),
-        }
-        tasks.append((answers, batches(pairs_of(pairs), column(pairs, "label"), **columns), passes))
-    train_together(model, tasks)
-
-    validation = quora["validation"]
-    calibrate(
-        model, Scorer.of(model, tokenizer).logits(pairs_of(validation)), np.array(column(validation, "label"))
-    )
-    model.config.sources.append(f"teacher: {TEACHER}")
-    model.half().save_pretrained(args.output)
-    model.config.dtype = torch.float32  # stored small, loaded whole
-    model.config.save_pretrained(args.output)
-    tokenizer.save_pretrained(args.output)
-    shutil.copy(Path(bimpm_hf.STARTER) / "README.md", args.output)
-    print(measure_on(validation, bimpm_hf.Matcher(args.output).logits(pairs_of(validation))))
+    model, tokenizer = open_folder(second)
+    train_together(model, [(model.head, batches(Scorer.of(model, tokenizer), everyday), 1)], rate=7e-4)
+    # Halfway back keeps most of what this stage taught, and most of the accuracy on Quora that it cost.
+    for weight, before in zip(model.parameters(), open_folder(second)[0].parameters(), strict=True):
+        weight.data.lerp_(before.data, 0.5)
+    finish(model, tokenizer, quora["validation"], args.output)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
-"""Pairs that Quora lacks, labelled by rule: statements, negations, changed numbers and swapped roles."""
+"""Pairs that Quora lacks, labelled by rule: statements, phrases, negations, opposites, numbers and roles."""
 
 import re
+from collections import Counter
 from collections.abc import Callable
 from random import Random
 
@@ -21,24 +22,26 @@ ROLES = [
         r"\b(?:does|do|did) (?:the )?(\w+) (?:hate|love|attack|help|beat|cause|affect) (?:the )?(\w+)\b",
     )
 ]
-NO_ROLES = {
-    "i",
-    "you",
-    "it",
-    "is",
-    "are",
-    "be",
-    "much",
-    "way",
-    "so",
-    "the",
-    "a",
-    "an",
-    "one",
-    "my",
-    "any",
-    "get",
-}
+NO_ROLE = re.compile(r"i|you|it|is|are|be|much|way|so|the|an?|one|my|any|get", re.IGNORECASE)
+NAME = re.compile(r"(?<=[a-z] )[A-Z][a-z]{2,}\b")
+ARTICLE_OF_A_NAME = re.compile(r"\b([Tt]he|[Aa]n?) (?=[A-Z])")
+# Written by a language model.
+OPPOSITES = re.findall(
+    r"(\w+)/(\w+)",
+    """
+    good/bad great/terrible excellent/awful best/worst better/worse cheap/expensive cheaper/costlier hot/cold
+    warm/cool big/small large/tiny long/short tall/short high/low higher/lower highest/lowest fast/slow
+    faster/slower early/late easy/hard easy/difficult new/old young/old rich/poor strong/weak heavy/light
+    happy/sad full/empty clean/dirty wet/dry safe/dangerous true/false right/wrong legal/illegal
+    possible/impossible positive/negative public/private first/last most/least more/less maximum/minimum
+    before/after inside/outside above/below up/down on/off with/without always/never open/close open/closed
+    opens/closes start/stop starts/ends begin/end buy/sell bought/sold buying/selling win/lose won/lost
+    gain/lose increase/decrease increased/decreased rise/fall rose/fell add/remove create/delete
+    install/uninstall enable/disable lock/unlock block/unblock connect/disconnect activate/deactivate
+    upload/download import/export send/receive push/pull enter/leave arrive/depart accept/reject allow/forbid
+    love/hate like/dislike agree/disagree remember/forget pass/fail success/failure profit/loss
+    advantages/disadvantages pros/cons borrow/lend deposit/withdraw hide/show join/quit""",
+)
 
 
 def negated(text: str, random: Random) -> str | None:
@@ -67,17 +70,40 @@ def renumbered(text: str, random: Random) -> str | None:
     return text[: old.start()] + new + text[old.end() :]
 
 
-def swapped(text: str, random: Random) -> str | None:
+def opposed(text: str, random: Random) -> str | None:
+    words = words_of(text)
+    forms = [
+        (old, new)
+        for pair in OPPOSITES
+        for old, new in (pair, pair[::-1])
+        if old in words and new not in words
+    ]
+    # Taking the common words only now and then lets the rare ones count.
+    if not forms or (
+        (form := random.choice(forms))[0] in ("on", "with", "best", "good", "like", "most")
+        and random.random() < 0.9
+    ):
+        return None
+    return re.sub(rf"\b{form[0]}\b", form[1], text, count=1, flags=re.IGNORECASE)
+
+
+def find_roles(text: str) -> re.Match[str] | None:
+    """Two different words that cannot change places without changing the meaning."""
     for found in filter(None, (pattern.search(text) for pattern in ROLES)):
-        if len({found[1].lower(), found[2].lower()} - NO_ROLES) == 2:
-            return (
-                text[: found.start(1)]
-                + found[2]
-                + text[found.end(1) : found.start(2)]
-                + found[1]
-                + text[found.end(2) :]
-            )
+        if found[1].lower() != found[2].lower() and not any(map(NO_ROLE.fullmatch, found.groups())):
+            return found
     return None
+
+
+def cast(roles: re.Match[str], first: str, second: str) -> str:
+    text = roles.string
+    return (
+        text[: roles.start(1)] + first + text[roles.end(1) : roles.start(2)] + second + text[roles.end(2) :]
+    )
+
+
+def swapped(text: str, random: Random) -> str | None:
+    return cast(roles, roles[2], roles[1]) if (roles := find_roles(text)) else None
 
 
 def restyled(text: str, random: Random) -> str:
@@ -94,16 +120,17 @@ def restyled(text: str, random: Random) -> str:
         (r"^", "So, "),
         (r"\b(can|do) I\b", "should I"),
     ]
+    figures = [(rf"\b{word}\b", str(number)) for number, word in enumerate(NUMBER_WORDS, 2)]
+    forms += [form for form in figures if re.search(form[0], text)]
     return re.sub(*random.choice(forms), text, count=1)
 
 
 def edited_pairs(
-    duplicates: list[tuple[str, str]], statements: list[str], each: int, seed: int = 0
+    duplicates: list[tuple[str, str]], statements: list[str], edits: list[Edit], each: int, seed: int = 0
 ) -> list[Row]:
     """Up to `each` edits of every kind. One side edited is no duplicate; both sides edited alike is one."""
     random, rows = Random(seed), list[Row]()
     sources = [*duplicates, *((text, text) for text in statements)]
-    edits: list[Edit] = [negated, renumbered, swapped]
     for edit in edits:
         random.shuffle(sources)
         edited = ((first, second, changed) for first, second in sources if (changed := edit(second, random)))
@@ -115,11 +142,48 @@ def edited_pairs(
     return rows
 
 
+def recast_pairs(texts: list[str], count: int, seed: int = 0) -> list[Row]:
+    """Sentences with two names in their roles, against the same order and against the other."""
+    random, rows = Random(seed), list[Row]()
+    names = [name for name, seen in Counter(NAME.findall("\n".join(texts))).items() if seen >= 10]
+    sentences = [roles for text in texts if len(text) < 80 and (roles := find_roles(text))]
+    kinds = Counter(roles.re for roles in sentences)
+    for roles in random.choices(sentences, [1 / kinds[roles.re] for roles in sentences], k=count):
+        chosen = random.sample(names, 2)
+        text, other = (ARTICLE_OF_A_NAME.sub("", cast(roles, *order)) for order in (chosen, chosen[::-1]))
+        rows += [(restyled(text, random), other, 0), (restyled(text, random), text, 1)]
+    return rows
+
+
+def phrase_pairs(texts: list[str], count: int, seed: int = 0) -> list[Row]:
+    """Phrases of one to three words, against themselves and with their longest word replaced."""
+    random, rows = Random(seed), list[Row]()
+    sentences = [words for text in random.sample(texts, count) if len(words := re.findall(r"\w+", text)) > 3]
+    for words in sentences:
+        size = random.choice([1, 1, 2, 3])
+        start = random.randrange(len(words) - size + 1)
+        phrase = words[start : start + size]
+        old, new = max(phrase, key=len), max(random.sample(random.choice(sentences), 2), key=len)
+        if old.lower() != new.lower():
+            text = " ".join(phrase)
+            rows += [(text, text, 1), (text, text.replace(old, new), 0)]
+    return rows
+
+
+def words_of(text: str) -> set[str]:
+    return set(re.findall(r"\w+", text.lower()))
+
+
+def overlap(first: str, second: str) -> float:
+    """The share of their words that is in both."""
+    return len(words_of(first) & words_of(second)) / max(len(words_of(first) | words_of(second)), 1)
+
+
 def from_inference(premise: str, hypothesis: str, label: str) -> Row | None:
     """Of two short statements, an entailed one in nearly the same words is taken for a paraphrase."""
-    first, second = (set(re.findall(r"\w+", text.lower())) for text in (premise, hypothesis))
-    if len(first) > 14 or abs(len(first) - len(second)) > 2:
+    first, second = len(words_of(premise)), len(words_of(hypothesis))
+    if first > 14 or abs(first - second) > 2:
         return None
     if label == "entailment":
-        return (premise, hypothesis, 1) if len(first & second) >= 0.45 * len(first | second) else None
+        return (premise, hypothesis, 1) if overlap(premise, hypothesis) >= 0.45 else None
     return (premise, hypothesis, 0) if label == "contradiction" else None

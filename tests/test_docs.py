@@ -33,11 +33,10 @@ def test_the_python_in_the_docs_runs(trained, ranker, vectors, tmp_path):
     assert "corpus_id" in output.stdout
 
 
-def test_the_demo_scores_duplicates_above_the_rest(capsys):
+def test_the_demo_gets_its_pairs_right(capsys):
     runpy.run_path(str(ROOT / "examples" / "demo.py"))
     shares = [int(line.split("%")[0]) for line in capsys.readouterr().out.splitlines() if "|" in line]
-    assert shares[0] > 50 > shares[1]
-    assert shares[2] > shares[3]
+    assert [share > 50 for share in shares] == [True, False, True, False]
 
 
 def test_the_plain_trainer_example_saves_a_model(tmp_path, monkeypatch):

@@ -42,6 +42,10 @@ print(classify({{"text": "Why is the sky blue?", "text_pair": "What makes the sk
         ("The shop is open today.", "The shop is not open today.", False),
         ("I bought 3 tickets.", "I bought 5 tickets.", False),
         ("The dog bit the man.", "The man bit the dog.", False),
+        ("How do I fly from Paris to Rome?", "How do I fly from Rome to Paris?", False),
+        ("The film was great.", "The film was terrible.", False),
+        ("refund", "refund", True),
+        ("hello", "goodbye", False),
     ],
 )
 def test_everyday_pairs(starter, first, second, duplicate):
@@ -86,4 +90,4 @@ def test_removing_the_top_words_moves_the_score_more_than_removing_random_ones(s
 
 def test_its_accuracy_on_quora_is_the_documented_one(starter, shared_data):
     metrics = evaluate(starter, load_pairs(shared_data / "quora", split="test")).metrics
-    assert metrics["accuracy"] == pytest.approx(0.8699, abs=0.001)
+    assert metrics["accuracy"] == pytest.approx(0.8723, abs=0.001)
