@@ -10,7 +10,7 @@ from ..errors import InputError
 from ..models.grouping import group_by_length
 from ..models.modeling_pair import Encoded, PairForSequenceClassification
 
-ONNX_BATCH_WORDS = 1024  # matching at the paper's width then fits the CPU's cache
+ONNX_BATCH_WORDS = 1024  # its matching then fits the CPU's cache
 ONNX_BATCH_PADDING = 96
 ONNX_EXTRA = "ONNX needs the extra `onnx`; install it with: pip install '.[onnx]' in the project's folder."
 
@@ -37,9 +37,7 @@ class TorchEngine:
 class OnnxEngine:
     """The graph takes whole pairs, so there is nothing to encode ahead."""
 
-    def __init__(self, path: Path, hidden_size: int) -> None:
-        room = min(max((100 / hidden_size) ** 2, 1), 4)  # a narrower model fits more pairs in a call
-        self.limits = int(room * ONNX_BATCH_WORDS), int(room * ONNX_BATCH_PADDING)
+    def __init__(self, path: Path) -> None:
         try:
             import onnxruntime
         except ImportError as error:
@@ -57,7 +55,7 @@ class OnnxEngine:
     def logits(self, first: Sentences, p: np.ndarray, second: Sentences, q: np.ndarray) -> np.ndarray:
         # A very long word counts as several, since its bytes widen the whole batch.
         sizes = [np.maximum(s.word_counts[i], s.lengths[i] // 16 + 1) for s, i in ((first, p), (second, q))]
-        groups = list(group_by_length(np.stack(sizes, axis=1), *self.limits))
+        groups = list(group_by_length(np.stack(sizes, axis=1), ONNX_BATCH_WORDS, ONNX_BATCH_PADDING))
         batches = (pad_pairs(first, p[rows], second, q[rows]) for rows in groups)
         logits = np.concatenate([self.session.run(None, {"input_ids": batch})[0] for batch in batches])
         return logits[np.concatenate(groups).argsort()]

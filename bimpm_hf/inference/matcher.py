@@ -41,7 +41,7 @@ class Matcher:
         if not self.config.saved_with_head:
             raise InputError(f"{model} has no head to score with; train one with: bimpm train --from {model}")
         engine = (
-            OnnxEngine(folder / ONNX_FILE, self.config.hidden_size)
+            OnnxEngine(folder / ONNX_FILE)
             if is_export(folder)
             else TorchEngine(deepcopy(load_model(folder)).to(pick_device(device)))  # loading may map the file
         )
