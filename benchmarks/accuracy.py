@@ -74,8 +74,12 @@ def rows_of(table_name: str, spacy: str | None) -> list[Row]:
         return rows
     if table_name == "distillation":
         return [
-            Row(data, "distilled", {"from_model": "starter", "teacher": TEACHER, "epochs": 2})
-            for data in ("trecqa", "wikiqa")
+            Row(data, name, {"teacher": TEACHER} | start)
+            for data, epochs in (("trecqa", 1), ("wikiqa", 2))
+            for name, start in (
+                ("taught", {}),
+                ("starter-taught", {"from_model": "starter", "epochs": epochs}),
+            )
         ]
     if table_name == "transfer":
         starts = {"scratch": {}, "starter": {"from_model": "starter"}}
@@ -84,7 +88,7 @@ def rows_of(table_name: str, spacy: str | None) -> list[Row]:
         ]
     if table_name == "models":
         variants = {f"{name}-compact": {"model": name} for name in ARCHITECTURES}
-        variants |= {"bimpm-paper": paper, "esim-paper": paper | {"model": "esim"}}
+        variants["bimpm-paper"] = paper
         variants["esim-300"] = paper | {
             "model": "esim",
             "config": {"hidden_size": 300, "char_hidden_size": 0},
@@ -107,6 +111,8 @@ def run(row: Row, seed: int, args: Namespace) -> dict[str, float]:
     result = folder.with_suffix(".json")
     if not result.is_file():
         data = load_set(row.data, args.data, args.source)
+        if row.split not in data or "label" not in data[row.split].features:
+            raise SystemExit(f"This copy of {row.data} has no labelled {row.split} split; give another.")
         start = time.perf_counter()
         if not (folder / "config.json").is_file():
             bimpm_hf.train(
@@ -128,9 +134,7 @@ def pairs_per_second(rows: list[Row], args: Namespace) -> dict[str, float]:
     os.environ["TOKENIZERS_PARALLELISM"] = "false"
     pairs = pairs_of(load_set("quora", args.data, args.source)["validation"])
     matchers = {row.name: bimpm_hf.Matcher(row.folder(args.output, 0), "cpu") for row in rows}
-    return race(
-        {name: (partial(each.predict, pairs), len(pairs)) for name, each in matchers.items()}, rounds=3
-    )
+    return race({name: (partial(each.predict, pairs), len(pairs)) for name, each in matchers.items()})
 
 
 def main() -> None:

@@ -27,4 +27,5 @@ def load_set(name: str, folder: Path | None, sources: list[str]) -> DatasetDict:
 
 
 def subset(data: DatasetDict, rows: int, seed: int = 0) -> DatasetDict:
-    return DatasetDict({**data, "train": data["train"].shuffle(seed).take(rows).flatten_indices()})
+    train = data["train"].shuffle(seed)
+    return DatasetDict({**data, "train": train.take(min(rows, len(train))).flatten_indices()})

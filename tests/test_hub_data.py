@@ -2,8 +2,12 @@ import json
 import subprocess
 import sys
 
+import numpy as np
 import pandas as pd
+from helpers import ROOT, ROWS, run_python
 from local_hub import LocalHub
+
+from bimpm_hf import Matcher
 
 CARD = b"""---
 configs:
@@ -39,3 +43,15 @@ def test_load_pairs_takes_a_hub_id_and_a_config(tmp_path):
         run = subprocess.run([sys.executable, "-c", SCRIPT], env=hub.env, capture_output=True, text=True)
     assert run.returncode == 0, run.stderr
     assert json.loads(run.stdout) == [splits, {"train": languages["german"]}]
+
+
+def test_the_accuracy_benchmark_takes_a_hub_id(tmp_path):
+    rows = pd.DataFrame(ROWS, columns=["text", "text_pair", "label"])
+    files = {"data/train.parquet": rows[:100].to_parquet(), "data/test.parquet": rows[100:].to_parquet()}
+    options = ["--only", "mrpc", "starter", "--seeds=1", "--source=mrpc=someone/pairs", "--output=runs"]
+    with LocalHub(tmp_path / "hub") as hub:
+        hub.add_dataset("someone/pairs", files)
+        run = run_python(ROOT / "benchmarks" / "accuracy.py", "transfer", *options, cwd=tmp_path, env=hub.env)
+    matcher = Matcher(tmp_path / "runs" / "mrpc-1000-starter-0")
+    predicted = np.take(matcher.labels, matcher.predict(row[:2] for row in ROWS[100:]).argmax(1))
+    assert f"{(predicted == rows.label[100:]).mean():.4f}" in run.stdout

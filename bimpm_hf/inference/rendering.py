@@ -56,7 +56,7 @@ def render_html(explanation: "Explanation", page: bool) -> str:
         [f'<th><div dir="auto">{escape(word)}</div></th>' for word in side] for side in explanation.words
     )
     sentences = (
-        " ".join(painted("span", colour, f"{effect:+.3f}", word) for word, effect, colour in side)
+        " ".join(painted("span", colour, f"{effect:+z.3f}", word) for word, effect, colour in side)
         or "(empty)"
         for side in tinted_words(explanation)
     )
@@ -83,7 +83,7 @@ def render_terminal(explanation: "Explanation", colour: bool) -> str:
     lines = [f"{printable(explanation.label)}: {explanation.score:.3f}", ""]
     for side in tinted_words(explanation):
         shown = (
-            painted(printable(word), tone) + ("" if colour else f"({effect:+.2f})")
+            painted(printable(word), tone) + ("" if colour else f"({effect:+z.2f})")
             for word, effect, tone in side
         )
         lines.append(" ".join(shown) or "(empty)")
@@ -108,7 +108,7 @@ def render_terminal(explanation: "Explanation", colour: bool) -> str:
         ]
         for word, cosines in zip(first, explanation.alignment, strict=True):
             cells = (
-                painted(f"{cosines[i]:.1f}".ljust(width), tint(ALIGNS, cosines[i])) for i, width in block
+                painted(f"{cosines[i]:z.1f}".ljust(width), tint(ALIGNS, cosines[i])) for i, width in block
             )
             lines.append(word + " " * (margin - width_of(word)) + "".join(cells))
     return "\n".join(lines)
