@@ -138,6 +138,14 @@ def test_compression(read, suffix, compress):
         read(content[:-20], f"pairs.csv.{suffix}")
 
 
+@pytest.mark.parametrize(("offset", "value"), [(8, 1), (10, 9)], ids=["password", "deflate64"])
+def test_a_whole_zip_that_cannot_be_read_is_not_called_damaged(read, offset, value):
+    content = bytearray(zipped(delimited([NAMES, *ROWS]), "pairs.csv"))
+    content[content.rindex(b"PK\x01\x02") + offset] = value  # the member's flags, or its method
+    with pytest.raises(InputError, match="unpack it first"):
+        read(bytes(content), "pairs.zip")
+
+
 @pytest.mark.parametrize(
     "content",
     [

@@ -43,12 +43,19 @@ def open_bytes(path: str | Path, member: str | None = None) -> Iterator[io.Buffe
             file: Any = sys.stdin.buffer if str(path) == "-" else stack.enter_context(Path(path).open("rb"))
         except OSError as error:
             raise InputError(f"Cannot read {path}: {str(error.strerror).lower()}.") from None
-        with reading(path, RuntimeError):  # zipfile raises it for passwords and rare methods
-            compression = infer_compression(str(path))
-            inner = {"filename": member or _only_member(path)} if compression == "zip" else {}
-            stream = io.BufferedReader(compr[compression](file, mode="rb", **inner), HEAD_BYTES)
+        with reading(path):
+            stream = io.BufferedReader(_unpacked(file, path, member), HEAD_BYTES)
             stream.peek()
         yield stream
+
+
+def _unpacked(file: Any, path: str | Path, member: str | None) -> Any:
+    compression = infer_compression(str(path))
+    inner = {"filename": member or _only_member(path)} if compression == "zip" else {}
+    try:
+        return compr[compression](file, mode="rb", **inner)
+    except RuntimeError:  # zipfile raises nothing narrower
+        raise InputError(f"{path} has a password, or is packed by a rare method; unpack it first.") from None
 
 
 @contextmanager
