@@ -45,6 +45,13 @@ def test_int8_is_close_for_the_papers_layout(tmp_path):
     assert b"DynamicQuantizeLSTM" in (tmp_path / "int8" / "model.onnx").read_bytes()
 
 
+@pytest.mark.parametrize("architecture", ["esim", "abcnn", "siagru"])
+def test_the_other_architectures_export(architecture, tmp_path):
+    folder = save(*random_model(architecture), tmp_path / "model")
+    export(folder, tmp_path / "export")
+    assert_allclose(Matcher(tmp_path / "export").logits(PAIRS), Matcher(folder).logits(PAIRS), atol=1e-4)
+
+
 def test_the_check_notices_a_wrong_result(exported, tmp_path):
     with pytest.raises(InputError, match="off by"):
         check(Matcher(save(*random_model(), tmp_path)), Matcher(exported), PAIRS, int8=False)

@@ -23,6 +23,11 @@ from .matcher import Matcher
 
 FLOAT_TOLERANCE = 1e-4
 INT8_TOLERANCE = 0.05  # of the largest logit
+# ONNX's name, its order of torch's gates, and the attributes that give torch's equations.
+OPERATORS: dict[type, tuple[str, list[int], dict[str, int]]] = {
+    nn.LSTM: ("LSTM", [0, 3, 1, 2], {}),
+    nn.GRU: ("GRU", [1, 0, 2], {"linear_before_reset": 1}),
+}
 
 
 def export(model: str | Path, output: str | Path, int8: bool = False) -> float:
@@ -38,11 +43,6 @@ def export(model: str | Path, output: str | Path, int8: bool = False) -> float:
         load_model(source),
         BiMPMTokenizer.from_pretrained(source),
     )
-
-    if loaded.config.model_type not in ("bimpm", "esim"):
-        raise InputError(
-            f"Only bimpm and esim models can be exported, and this is {loaded.config.model_type}."
-        )
 
     with staged(Path(output)) as folder:
         loaded.config.save_pretrained(folder)
@@ -78,7 +78,7 @@ def trace(model: PairForSequenceClassification, input_ids: Tensor, path: Path, i
         for parent in list(model.modules()):
             for name, child in parent.named_children():
                 if isinstance(child, LSTM):
-                    setattr(parent, name, OnnxLSTM(child))
+                    setattr(parent, name, OnnxRecurrent(child))
         free = torch.export.Dim.DYNAMIC
         program: Any = torch.onnx.export(
             Logits(model).eval(),
@@ -134,15 +134,16 @@ class Logits(nn.Module):
         return self.model(input_ids, return_dict=True).logits
 
 
-class OnnxLSTM(nn.Module):
-    """ONNX's own LSTM operator, with the weights of one of ours."""
+class OnnxRecurrent(nn.Module):
+    """ONNX's own LSTM or GRU operator, with the weights of one of ours."""
 
     def __init__(self, lstm: LSTM) -> None:
         super().__init__()
+        self.operator, order, self.attributes = OPERATORS[lstm.cell]
 
         def stacked(name: str) -> Tensor:
-            gates = torch.stack([getattr(direction, name) for direction in lstm.directions]).chunk(4, dim=1)
-            return torch.cat([gates[index] for index in (0, 3, 1, 2)], dim=1)  # ONNX's order is i, o, f, c
+            weights = torch.stack([getattr(direction, name) for direction in lstm.directions])
+            return weights.unflatten(1, (len(order), -1))[:, order].flatten(1, 2)
 
         self.count, self.size = len(lstm.directions), lstm.hidden_size
         self.input_weights, self.recurrent_weights = (
@@ -166,10 +167,11 @@ class OnnxLSTM(nn.Module):
         return Ragged(torch.cat(tables), torch.cat(rows), inputs.spans)
 
     def run(self, steps: Tensor, lengths: Tensor) -> Tensor:
+        direction = "bidirectional" if self.count == 2 else "forward"
         return torch.onnx.ops.symbolic(
-            "LSTM",
+            self.operator,
             (steps, self.input_weights, self.recurrent_weights, self.biases, lengths.int()),
-            {"hidden_size": self.size, "direction": "bidirectional" if self.count == 2 else "forward"},
+            {"hidden_size": self.size, "direction": direction, **self.attributes},
             dtype=steps.dtype,
             shape=(steps.shape[0], self.count, steps.shape[1], self.size),
         )

@@ -46,16 +46,25 @@ class ABCNNModel(PairModel):
                 nn.functional.pad(x * m, (0, 0, width - 1, width - 1))
                 for x, m in zip(sides, masks, strict=True)
             )
-            maps = [filters(x.unfold(1, width, 1).flatten(2)).tanh() for x in padded]  # a wide convolution
-            distances = torch.cdist(
-                precise(maps[0]), precise(maps[1]), compute_mode="donot_use_mm_for_euclid_dist"
-            )
-            attention = (wide_masks[0] & wide_masks[1].mT) / (1 + distances.to(maps[0].dtype))
+            maps = [filters(windows(x, width).flatten(2)).tanh() for x in padded]  # a wide convolution
+            attention = (wide_masks[0] & wide_masks[1].mT) / (1 + distances(*maps))
             for index, (features, mask) in enumerate(zip(maps, wide_masks, strict=True)):
                 weighted = features * attention.sum(2 - index)[..., None]
-                sides[index] = self.dropout(weighted.unfold(1, width, 1).mean(3))
+                sides[index] = self.dropout(windows(weighted, width).mean(3))
                 summaries[index].append((weighted * mask).sum(1) / mask.sum(1))
         return contrast(*(torch.cat(blocks, dim=1) for blocks in summaries))
+
+
+def windows(values: Tensor, width: int) -> Tensor:
+    """`values.unfold(1, width, 1)`, which cannot be exported for sentences of any length."""
+    return torch.stack([values[:, start : start - width + 1 or None] for start in range(width)], dim=3)
+
+
+def distances(p: Tensor, q: Tensor) -> Tensor:
+    """Of every row of `p` from every row of `q`. A matrix product would lose the digits of near ones."""
+    if torch.compiler.is_exporting():  # ONNX has no cdist
+        return (p[:, :, None] - q[:, None]).square().sum(3).sqrt()
+    return torch.cdist(precise(p), precise(q), compute_mode="donot_use_mm_for_euclid_dist").to(p.dtype)
 
 
 class ABCNNForSequenceClassification(PairForSequenceClassification):
