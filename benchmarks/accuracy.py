@@ -10,6 +10,7 @@ import logging
 import os
 import time
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -40,13 +41,14 @@ METRICS = {
     "afqmc": "roc_auc",
 }
 TEACHER = "cross-encoder/ms-marco-MiniLM-L6-v2"
+Options = dict[str, Any]  # of `bimpm_hf.train`
 
 
 @dataclass
 class Row:
     data: str
     name: str
-    options: dict[str, Any] = field(default_factory=dict)
+    options: Options = field(default_factory=dict)
     seeds: int = 3
     rows: int | None = None  # of the training split
     split: str = "test"
@@ -57,53 +59,55 @@ class Row:
         )
 
 
-def rows_of(table_name: str, spacy: str | None) -> list[Row]:
-    paper = {"preset": "paper", "vectors": spacy}
-    if table_name == "presets":
-        rows = []
-        for data in METRICS:
-            large, split = data in ("quora", "snli"), "validation" if data == "afqmc" else "test"
-            ours = {
-                name: {"preset": name, "symmetric": data == "quora"}
-                for name in ("compact", "accurate")[: 1 + large]
-            }
-            rows += [
-                Row(data, name, each, 1 if large else 3, split=split)
-                for name, each in ({"paper": paper} | ours).items()
-            ]
-        return rows
-    if table_name == "distillation":
-        return [
-            Row(data, name, {"teacher": TEACHER} | start)
-            for data, epochs in (("trecqa", 1), ("wikiqa", 2))
-            for name, start in (
-                ("taught", {}),
-                ("starter-taught", {"from_model": "starter", "epochs": epochs}),
-            )
-        ]
-    if table_name == "transfer":
-        starts = {"scratch": {}, "starter": {"from_model": "starter"}}
-        return [
-            Row(data, name, starts[name], rows=1000) for data in ("sick", "mrpc", "stsb") for name in starts
-        ]
-    if table_name == "models":
-        variants = {f"{name}-compact": {"model": name} for name in ARCHITECTURES}
-        variants["bimpm-paper"] = paper
-        variants["esim-300"] = paper | {
-            "model": "esim",
-            "config": {"hidden_size": 300, "char_hidden_size": 0},
-        }
-    else:
-        changes: dict[str, dict[str, Any]] = {"no-characters": {"char_hidden_size": 0}}
-        changes |= {f"perspectives-{count}": {"num_perspectives": count} for count in (1, 5)}
-        changes |= {f"no-{name}": {f"{name}_matching": False} for name in STRATEGIES}
-        changes["one-direction"] = {"match_second": False}
-        variants = {"bimpm-paper": paper} | {
-            name: paper | {"config": config} for name, config in changes.items()
-        }
-    return [
-        Row("quora", name, each | {"epochs": 2}, 1, 40_000, "validation") for name, each in variants.items()
-    ]
+def preset_rows(paper: Options) -> Iterator[Row]:
+    for data in METRICS:
+        large, split = data in ("quora", "snli"), "validation" if data == "afqmc" else "test"
+        seeds = 1 if large else 3
+        yield Row(data, "paper", paper, seeds, split=split)
+        for name in ("compact", "accurate") if large else ("compact",):
+            yield Row(data, name, {"preset": name, "symmetric": data == "quora"}, seeds, split=split)
+
+
+def short_run(name: str, options: Options) -> Row:
+    return Row("quora", name, options | {"epochs": 2}, seeds=1, rows=40_000, split="validation")
+
+
+def ablation_rows(paper: Options) -> Iterator[Row]:
+    changes: dict[str, Options] = {"bimpm-paper": {}, "no-characters": {"char_hidden_size": 0}}
+    changes |= {f"perspectives-{count}": {"num_perspectives": count} for count in (1, 5)}
+    changes |= {f"no-{name}": {f"{name}_matching": False} for name in STRATEGIES}
+    changes["one-direction"] = {"match_second": False}
+    for name, config in changes.items():
+        yield short_run(name, paper | {"config": config})
+
+
+def model_rows(paper: Options) -> Iterator[Row]:
+    for name in ARCHITECTURES:
+        yield short_run(f"{name}-compact", {"model": name})
+    yield short_run("bimpm-paper", paper)
+    published_esim = {"model": "esim", "config": {"hidden_size": 300, "char_hidden_size": 0}}
+    yield short_run("esim-300", paper | published_esim)
+
+
+def transfer_rows(paper: Options) -> Iterator[Row]:
+    for data in ("sick", "mrpc", "stsb"):
+        yield Row(data, "scratch", rows=1000)
+        yield Row(data, "starter", {"from_model": "starter"}, rows=1000)
+
+
+def distillation_rows(paper: Options) -> Iterator[Row]:
+    for data, epochs in (("trecqa", 1), ("wikiqa", 2)):
+        yield Row(data, "taught", {"teacher": TEACHER})
+        yield Row(data, "starter-taught", {"teacher": TEACHER, "from_model": "starter", "epochs": epochs})
+
+
+TABLES = {
+    "presets": preset_rows,
+    "ablations": ablation_rows,
+    "models": model_rows,
+    "transfer": transfer_rows,
+    "distillation": distillation_rows,
+}
 
 
 def run(row: Row, seed: int, args: Namespace) -> dict[str, float]:
@@ -139,7 +143,7 @@ def pairs_per_second(rows: list[Row], args: Namespace) -> dict[str, float]:
 
 def main() -> None:
     parser = ArgumentParser(description=__doc__)
-    parser.add_argument("table", choices=["presets", "ablations", "models", "transfer", "distillation"])
+    parser.add_argument("table", choices=TABLES)
     add_data_options(parser)
     parser.add_argument("--output", type=Path, required=True)
     parser.add_argument("--spacy", help="the folder of spaCy's en_core_web_lg, for the paper preset")
@@ -152,7 +156,8 @@ def main() -> None:
     logging.getLogger("bimpm_hf").setLevel(logging.INFO)
     transformers.logging.disable_progress_bar()
 
-    rows = [row for row in rows_of(args.table, args.spacy) if set(args.only) <= {row.data, row.name}]
+    paper = {"preset": "paper", "vectors": args.spacy}
+    rows = [row for row in TABLES[args.table](paper) if set(args.only) <= {row.data, row.name}]
     if not args.spacy and any("vectors" in row.options for row in rows):
         parser.error("the paper preset needs --spacy")
     results = [[run(row, seed, args) for seed in range(min(row.seeds, args.seeds))] for row in rows]

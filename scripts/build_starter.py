@@ -9,7 +9,7 @@ import shutil
 from argparse import ArgumentParser
 from pathlib import Path
 from random import Random
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import starter_edits as edits
@@ -22,6 +22,7 @@ import bimpm_hf
 from bimpm_hf import BiMPMForSequenceClassification, BiMPMTokenizer, load_pairs, load_vectors
 from bimpm_hf.data.vectors import DEFAULT_VECTORS
 from bimpm_hf.inference.scoring import Scorer
+from bimpm_hf.loading import CARD_FILE, load_model
 from bimpm_hf.models import vocabulary
 from bimpm_hf.models.modeling_pair import Head
 from bimpm_hf.training.batches import Batches
@@ -29,7 +30,7 @@ from bimpm_hf.training.building import head_values, texts_of
 from bimpm_hf.training.calibration import calibrate
 from bimpm_hf.training.evaluation import measure_on
 from bimpm_hf.training.losses import batch_loss
-from bimpm_hf.training.presets import COMPACT
+from bimpm_hf.training.presets import RANKING_NOISE
 from bimpm_hf.training.splits import column, pairs_of
 from bimpm_hf.training.teachers import load_teacher
 from bimpm_hf.training.vocabulary import WordCounts
@@ -37,11 +38,17 @@ from bimpm_hf.training.vocabulary import WordCounts
 TEACHER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 MAX_WORDS = 40_000  # in float16, the folder then stays under 12 MB
 SNLI_LABELS = ["entailment", "neutral", "contradiction"]
-Task = tuple[Head, Batches, int]  # and how many passes to make over those
+
+
+class Task(NamedTuple):
+    head: Head
+    batches: Batches
+    passes: int = 1
+    word_noise: float = 0.0
 
 
 def open_folder(folder: Path) -> tuple[Any, BiMPMTokenizer]:
-    return BiMPMForSequenceClassification.from_pretrained(folder), BiMPMTokenizer.from_pretrained(folder)
+    return load_model(folder), BiMPMTokenizer.from_pretrained(folder)
 
 
 def widen_vocabulary(folder: Path, others: list[Dataset]) -> tuple[Any, BiMPMTokenizer]:
@@ -88,7 +95,7 @@ def widen_vocabulary(folder: Path, others: list[Dataset]) -> tuple[Any, BiMPMTok
 def extra_head(model: Any, task: str, names: list[str]) -> Head:
     """It shares its hidden layer with the model's own head, which a fine-tuned model keeps."""
     config = copy.deepcopy(model.config)
-    config.update(head_values(task, names) | COMPACT.config_for(task) | {"symmetric": False})
+    config.update(head_values(task, names) | {"symmetric": False})
     head = Head(config, model.backbone.output_size)
     head.dense = model.head.dense
     return head
@@ -96,18 +103,19 @@ def extra_head(model: Any, task: str, names: list[str]) -> Head:
 
 def train_together(model: Any, tasks: list[Task], rate: float) -> None:
     steps = []
-    for head, batches, passes in tasks:
-        for epoch in range(passes):
-            batches.shuffle(epoch)
-            steps += [(head, batches[index]) for index in range(len(batches))]
-    modules = torch.nn.ModuleList([model, *(head for head, _, _ in tasks)]).train()
+    for task in tasks:
+        for epoch in range(task.passes):
+            task.batches.shuffle(epoch)
+            steps += [(task, task.batches[index]) for index in range(len(task.batches))]
+    modules = torch.nn.ModuleList([model, *(task.head for task in tasks)]).train()
     weights = [weight for weight in modules.parameters() if weight.requires_grad]
     optimizer = torch.optim.Adam(weights, lr=rate, fused=True)
     schedule = get_linear_schedule_with_warmup(optimizer, 200, len(steps))
     for index in tqdm(np.random.default_rng(0).permutation(len(steps)), mininterval=30):
-        head, batch = steps[index]
-        model.config.word_noise = 0 if head is model.head else head.config.word_noise
-        batch_loss(head(model.backbone(batch["input_ids"]).pooler_output), batch, head.config).backward()
+        task, batch = steps[index]
+        model.config.word_noise = task.word_noise
+        logits = task.head(model.backbone(batch["input_ids"]).pooler_output)
+        batch_loss(logits, batch, task.head.config).backward()
         torch.nn.utils.clip_grad_norm_(weights, 5)
         optimizer.step()
         schedule.step()
@@ -120,9 +128,7 @@ def rows_of(pairs: Dataset) -> list[edits.Row]:
 
 
 def batches(scorer: Scorer, rows: list[edits.Row], **columns: np.ndarray) -> Batches:
-    sentences, places = scorer.read(text for row in rows for text in row[:2])
-    columns = {"labels": np.array([row[2] for row in rows]), **columns}
-    return Batches(sentences, places.reshape(-1, 2), columns, 64, 512, seed=0)
+    return Batches.read(scorer, rows, {"labels": np.array([row[2] for row in rows]), **columns}, 64, seed=0)
 
 
 def duplicate_rows(quora: Dataset, snli: Dataset, wikiqa: Dataset) -> tuple[list[edits.Row], list[edits.Row]]:
@@ -139,7 +145,7 @@ def duplicate_rows(quora: Dataset, snli: Dataset, wikiqa: Dataset) -> tuple[list
     )
     rows += edits.recast_pairs(texts, 12_000)
     # Rewordings in other words are rare, so they count three times.
-    rows += 2 * [row for row in questions if row[2] and edits.overlap(*row[:2]) < 0.22]
+    rows += 2 * [row for row in questions if row[2] and edits.overlap(*map(edits.words_of, row[:2])) < 0.22]
     rows += filter(None, (edits.from_inference(*row[:2], SNLI_LABELS[row[2]]) for row in rows_of(snli)))
 
     everyday = edits.edited_pairs(same, statements, [edits.opposed], 12_000) + edits.phrase_pairs(
@@ -151,7 +157,7 @@ def duplicate_rows(quora: Dataset, snli: Dataset, wikiqa: Dataset) -> tuple[list
 def other_tasks(
     model: Any, scorer: Scorer, snli: Dataset, wikiqa: Dataset, trecqa: Dataset, kept: Path
 ) -> list[Task]:
-    tasks = [(extra_head(model, "classes", SNLI_LABELS), batches(scorer, rows_of(snli)), 2)]
+    tasks = [Task(extra_head(model, "classes", SNLI_LABELS), batches(scorer, rows_of(snli)), passes=2)]
     teacher, answers = load_teacher(TEACHER, None), extra_head(model, "ranking", ["relevant"])
     for pairs, passes in ((wikiqa, 4), (trecqa, 2)):
         # Quartered, the teacher's logits weigh about as much in the loss as the other tasks' labels.
@@ -159,7 +165,7 @@ def other_tasks(
             "teacher": teacher.outputs(pairs_of(pairs), kept) / 4,
             "group": np.array(column(pairs, "group")),
         }
-        tasks.append((answers, batches(scorer, rows_of(pairs), **columns), passes))
+        tasks.append(Task(answers, batches(scorer, rows_of(pairs), **columns), passes, RANKING_NOISE))
     model.config.sources.append(f"teacher: {TEACHER}")
     return tasks
 
@@ -171,7 +177,7 @@ def finish(model: Any, tokenizer: BiMPMTokenizer, validation: Dataset, folder: P
     model.half().save_pretrained(folder)
     model.config.dtype = torch.float32  # stored small, loaded whole
     model.config.save_pretrained(folder)
-    shutil.copy(Path(bimpm_hf.STARTER) / "README.md", folder)
+    shutil.copy(Path(bimpm_hf.STARTER) / CARD_FILE, folder)
     print(measure_on(validation, bimpm_hf.Matcher(folder).logits(pairs_of(validation))))
 
 
@@ -191,19 +197,19 @@ def main() -> None:
     first, second = args.work / "quora", args.work / "together"
     if not (first / "config.json").is_file():
         bimpm_hf.train(quora, first, symmetric=True, resume=True)
-    if not (second / "README.md").is_file():
+    if not (second / CARD_FILE).is_file():
         set_seed(0)
         model, tokenizer = widen_vocabulary(first, [snli, wikiqa, trecqa])
         scorer = Scorer.of(model, tokenizer)
         others = other_tasks(model, scorer, snli, wikiqa, trecqa, args.work / "teacher")
-        train_together(model, [(model.head, batches(scorer, duplicates), 1), *others], rate=1.5e-3)
+        train_together(model, [Task(model.head, batches(scorer, duplicates)), *others], rate=1.5e-3)
         finish(model, tokenizer, quora["validation"], second)
 
     set_seed(0)
     model, tokenizer = open_folder(second)
-    train_together(model, [(model.head, batches(Scorer.of(model, tokenizer), everyday), 1)], rate=7e-4)
+    train_together(model, [Task(model.head, batches(Scorer.of(model, tokenizer), everyday))], rate=7e-4)
     # Halfway back keeps most of what this stage taught, and most of the accuracy on Quora that it cost.
-    for weight, before in zip(model.parameters(), open_folder(second)[0].parameters(), strict=True):
+    for weight, before in zip(model.parameters(), load_model(second).parameters(), strict=True):
         weight.data.lerp_(before.data, 0.5)
     finish(model, tokenizer, quora["validation"], args.output)
 

@@ -174,16 +174,16 @@ def words_of(text: str) -> set[str]:
     return set(re.findall(r"\w+", text.lower()))
 
 
-def overlap(first: str, second: str) -> float:
+def overlap(first: set[str], second: set[str]) -> float:
     """The share of their words that is in both."""
-    return len(words_of(first) & words_of(second)) / max(len(words_of(first) | words_of(second)), 1)
+    return len(first & second) / max(len(first | second), 1)
 
 
 def from_inference(premise: str, hypothesis: str, label: str) -> Row | None:
     """Of two short statements, an entailed one in nearly the same words is taken for a paraphrase."""
-    first, second = len(words_of(premise)), len(words_of(hypothesis))
-    if first > 14 or abs(first - second) > 2:
+    first, second = words_of(premise), words_of(hypothesis)
+    if len(first) > 14 or abs(len(first) - len(second)) > 2:
         return None
     if label == "entailment":
-        return (premise, hypothesis, 1) if overlap(premise, hypothesis) >= 0.45 else None
+        return (premise, hypothesis, 1) if overlap(first, second) >= 0.45 else None
     return (premise, hypothesis, 0) if label == "contradiction" else None

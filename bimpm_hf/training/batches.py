@@ -1,9 +1,13 @@
 """Training batches of similar lengths, drawn afresh for each epoch."""
 
+from collections.abc import Iterable, Sequence
+from typing import Any
+
 import numpy as np
 import torch
 
 from ..data.sentences import Sentences, pad_pairs
+from ..inference.scoring import Scorer
 
 STRIPS = 6  # rows are sorted only within pools of STRIPS² batches, to keep the order random
 CELLS_A_PAIR = 128 * 128  # a pair with more word-by-word cells counts as several, which bounds memory
@@ -34,6 +38,21 @@ class Batches(torch.utils.data.Dataset):
         self.unit_sizes = np.bincount(self.units)
         self.unit_lengths = [np.bincount(self.units, side) / self.unit_sizes for side in lengths.T]
         self.shuffle(epoch=0)
+
+    @classmethod
+    def read(
+        cls,
+        scorer: Scorer,
+        rows: Iterable[Sequence[Any]],
+        columns: dict[str, np.ndarray],
+        batch_size: int,
+        seed: int,
+    ) -> "Batches":
+        """From rows that start with their two texts."""
+        sentences, places = scorer.read(text for row in rows for text in row[:2])
+        scorer.report(coverage=False)
+        max_length = scorer.config.max_sentence_length
+        return cls(sentences, places.reshape(-1, 2), columns, batch_size, max_length, seed)
 
     def shuffle(self, epoch: int) -> None:
         random = np.random.default_rng([self.seed, epoch])

@@ -14,7 +14,7 @@ from ..data.options import ReadOptions
 from ..data.pairs import load_pairs, task_of
 from ..data.vectors import open_source
 from ..inference.scoring import Scorer
-from ..loading import is_starter, load_config, public_name
+from ..loading import is_starter, load_config
 from .batches import Batches
 from .building import build_model, check_config, head_values
 from .calibration import calibrate
@@ -28,7 +28,7 @@ from .presets import SMALL_DATA, Preset, find_preset
 from .splits import answerable, column, pairs_of, training_split, with_validation
 from .teachers import Teacher, load_teacher
 from .trainer import PairTrainer, training_arguments
-from .transfer import continue_from, find_start, shared_labels
+from .transfer import Start, continue_from, find_start, shared_labels
 
 logger = logging.getLogger(__name__)
 
@@ -107,13 +107,13 @@ def train(data: Any, output: str | Path, **options: Any) -> dict[str, float]:
     return metrics
 
 
-def read_splits(data: Any, reading: dict[str, Any], chosen: TrainOptions, start: Path | None) -> Splits:
+def read_splits(data: Any, reading: dict[str, Any], chosen: TrainOptions, start: Start | None) -> Splits:
     loaded = load_pairs(data, **reading)
     if reading.get("split"):
         loaded = DatasetDict(train=next(iter(loaded.values())))
     pairs = training_split(loaded, labelled=chosen.teacher is None)
     # The starter's labels stand in for any yes and no, so the data keeps its own names for them.
-    if start and not is_starter(start) and (known := shared_labels(load_config(start), pairs)):
+    if start and not is_starter(start.folder) and (known := shared_labels(load_config(start.folder), pairs)):
         loaded = load_pairs(loaded, labels=known, task="classes")
     train, validation = with_validation(loaded["train"], loaded.get("validation"), chosen.seed)
     return Splits(train if chosen.teacher else answerable(train), validation)
@@ -133,11 +133,10 @@ def taught(splits: Splits, teacher: Teacher, columns: list[int], folder: Path, c
 
 
 def starting_model(
-    pairs: Dataset, chosen: TrainOptions, recipe: Preset, start: Path | None
+    pairs: Dataset, chosen: TrainOptions, recipe: Preset, start: Start | None
 ) -> tuple[Any, Any]:
     if start:
-        changes = recipe.config_for(task_of(pairs)) | chosen.config_values
-        return continue_from(start, public_name(str(chosen.from_model)), pairs, changes)
+        return continue_from(start, pairs, recipe.config_for(task_of(pairs)) | chosen.config_values)
     sample = " ".join(pairs[:200]["text"] + pairs[:200]["text_pair"]).lower().split()
     if len(pairs) < SMALL_DATA and sum(word in ENGLISH for word in sample) > len(sample) / 25:
         logger.info(
@@ -156,9 +155,7 @@ def fit(
     out: Output,
 ) -> dict[str, Any]:
     """Leave in `model` the weights of its best epoch. Returns the settings used."""
-    pairs, scorer = splits.train, Scorer.of(model, tokenizer)
-    sentences, places = scorer.read(text for pair in pairs_of(pairs) for text in pair)
-    scorer.report(coverage=False)
+    pairs = splits.train
     columns = {"labels": np.array(column(pairs, "label"))}
     if task_of(pairs) == "scores":
         columns["labels"] = columns["labels"].astype(np.float32)  # not every device has float64
@@ -167,9 +164,7 @@ def fit(
     if splits.teacher_train is not None:
         columns["teacher"] = splits.teacher_train
     batch_size = chosen.batch_size or recipe.batch_size_for(len(pairs))
-    batches = Batches(
-        sentences, places.reshape(-1, 2), columns, batch_size, model.config.max_sentence_length, chosen.seed
-    )
+    batches = Batches.read(Scorer.of(model, tokenizer), pairs_of(pairs), columns, batch_size, chosen.seed)
     validation = pairs_of(splits.validation)
 
     def validate() -> dict[str, float]:

@@ -1,6 +1,7 @@
 """Starting from a trained model: its head if the labels fit, and room for the new words."""
 
 import logging
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from ..data.labels import match_labels
 from ..data.pairs import task_of
 from ..errors import InputError
 from ..inference.scoring import Scorer
-from ..loading import find_model, is_starter, load_backend_tokenizer, load_model
+from ..loading import find_model, is_starter, load_backend_tokenizer, load_model, public_name
 from ..models.configuration_pair import PairConfig
 from ..models.modeling_pair import PairForSequenceClassification
 from ..models.tokenization_bimpm import BiMPMTokenizer
@@ -23,6 +24,14 @@ from .vocabulary import TRAINING_WORDS, WordCounts
 logger = logging.getLogger(__name__)
 
 CHANGEABLE = ("dropout", "freeze_word_vectors", "max_sentence_length", "symmetric", "word_noise")
+
+
+@dataclass
+class Start:
+    """The model to go on from, and what the new model's card may call it."""
+
+    folder: Path
+    source: str
 
 
 def shared_labels(config: PairConfig, pairs: Dataset) -> list[str] | None:
@@ -37,15 +46,15 @@ def shared_labels(config: PairConfig, pairs: Dataset) -> list[str] | None:
     return known
 
 
-def find_start(source: str | Path, changes: dict[str, Any]) -> Path:
-    """The folder of the model to go on from. What would fail later fails now."""
+def find_start(source: str | Path, changes: dict[str, Any]) -> Start:
+    """What would fail later fails now."""
     if fixed := changes.keys() - CHANGEABLE:
         raise InputError(
             f"A trained model's {min(fixed)} cannot change; with --from, set only {', '.join(CHANGEABLE)}."
         )
     folder = find_model(source)
     load_backend_tokenizer(folder)
-    return folder
+    return Start(folder, STARTER_SOURCE if is_starter(folder) else f"weights: {public_name(source)}")
 
 
 def fit_head(model: PairForSequenceClassification, head: dict[str, Any], pairs: Dataset) -> bool:
@@ -63,18 +72,17 @@ def fit_head(model: PairForSequenceClassification, head: dict[str, Any], pairs: 
 
 
 def continue_from(
-    folder: Path, name: str, pairs: Dataset, changes: dict[str, Any]
+    start: Start, pairs: Dataset, changes: dict[str, Any]
 ) -> tuple[PairForSequenceClassification, BiMPMTokenizer]:
-    model, tokenizer = load_model(folder), BiMPMTokenizer.from_pretrained(folder)
+    model, tokenizer = load_model(start.folder), BiMPMTokenizer.from_pretrained(start.folder)
     config, head = model.config, head_config(pairs)
     if fits := fit_head(model, head, pairs):
         head |= {"score_mean": config.score_mean, "score_scale": config.score_scale}
-    other_task = not fits or (is_starter(folder) and head["id2label"] != config.id2label)
+    other_task = not fits or (is_starter(start.folder) and head["id2label"] != config.id2label)
     if other_task and config.symmetric and "symmetric" not in changes:
         logger.info("The order of a pair may matter for these labels; if it does not, add --symmetric.")
         head["symmetric"] = False
-    named = STARTER_SOURCE if is_starter(folder) else f"weights: {name}"
-    config.update(head | changes | {"sources": [*(config.sources or []), named]})
+    config.update(head | changes | {"sources": [*(config.sources or []), start.source]})
     config.validate()
     for module in model.modules():
         if isinstance(module, torch.nn.Dropout):
