@@ -7,6 +7,7 @@ import copy
 import logging
 import shutil
 from argparse import ArgumentParser
+from dataclasses import replace
 from pathlib import Path
 from random import Random
 from typing import Any, NamedTuple
@@ -30,13 +31,14 @@ from bimpm_hf.training.building import head_values, texts_of
 from bimpm_hf.training.calibration import calibrate
 from bimpm_hf.training.evaluation import measure_on
 from bimpm_hf.training.losses import batch_loss
-from bimpm_hf.training.presets import RANKING_NOISE
+from bimpm_hf.training.presets import ACCURATE, RANKING_NOISE
 from bimpm_hf.training.splits import column, pairs_of
 from bimpm_hf.training.teachers import load_teacher
 from bimpm_hf.training.vocabulary import WordCounts
 
 TEACHER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 MAX_WORDS = 40_000  # in float16, the folder then stays under 12 MB
+PRESET = replace(ACCURATE, max_word_size=128, muon=False)
 SNLI_LABELS = ["entailment", "neutral", "contradiction"]
 
 
@@ -196,7 +198,7 @@ def main() -> None:
     duplicates, everyday = duplicate_rows(quora["train"], snli, wikiqa)
     first, second = args.work / "quora", args.work / "together"
     if not (first / "config.json").is_file():
-        bimpm_hf.train(quora, first, symmetric=True, resume=True)
+        bimpm_hf.train(quora, first, preset=PRESET, symmetric=True, resume=True)
     if not (second / CARD_FILE).is_file():
         set_seed(0)
         model, tokenizer = widen_vocabulary(first, [snli, wikiqa, trecqa])

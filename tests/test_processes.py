@@ -8,9 +8,10 @@ import sys
 import time
 from functools import partial
 
+import pandas
 import pytest
 import torch
-from helpers import PAIRS_FILE, TINY_FLAGS, load, run_python
+from helpers import ROWS, TINY_FLAGS, load, run_python
 
 from bimpm_hf import InputError, Matcher
 from bimpm_hf.cli import main
@@ -35,9 +36,17 @@ def kill_when(ready, *arguments, how=signal.SIGKILL, feed=None):
             process.kill()
 
 
-def test_a_killed_run_resumes_to_the_same_weights(vectors, tmp_path, capsys):
+@pytest.fixture
+def many_pairs(tmp_path):
+    """Enough for Muon, which keeps Adam's state beside its own."""
+    rows = [(f"{first} {index}", second, label) for index in range(12) for first, second, label in ROWS]
+    pandas.DataFrame(rows, columns=["text", "text_pair", "label"]).to_csv(tmp_path / "many.csv", index=False)
+    return str(tmp_path / "many.csv")
+
+
+def test_a_killed_run_resumes_to_the_same_weights(many_pairs, vectors, tmp_path, capsys):
     out = tmp_path / "out"
-    command = ["train", str(PAIRS_FILE), f"--vectors={vectors}", "--epochs=6", *TINY_FLAGS]
+    command = ["train", many_pairs, f"--vectors={vectors}", "--epochs=4", "--batch-size=256", *TINY_FLAGS]
     kill_when(lambda: len(list(out.glob("checkpoints/checkpoint-*"))) > 1, *command, "--output", out)
     with pytest.raises(InputError, match="--resume"):
         Matcher(out)
@@ -90,7 +99,7 @@ sys.exit(main(sys.argv[1:] + ["--output", "out" + os.environ["RANK"]]))
 """
 
 
-def test_two_processes_end_with_equal_weights_and_one_writes(vectors, tmp_path):
+def test_two_processes_end_with_equal_weights_and_one_writes(many_pairs, vectors, tmp_path):
     (tmp_path / "rank.py").write_text(RANK)
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
@@ -100,13 +109,13 @@ def test_two_processes_end_with_equal_weights_and_one_writes(vectors, tmp_path):
         "--local_addr=127.0.0.1",
         f"--master_port={port}",
     ]
-    command = ["rank.py", "train", PAIRS_FILE, "--vectors", vectors, "--epochs=1", *TINY_FLAGS]
+    command = ["rank.py", "train", many_pairs, "--vectors", vectors, "--epochs=1", *TINY_FLAGS]
     loopback = os.environ | {"GLOO_SOCKET_IFNAME": socket.if_indextoname(1)}
     result = run_python("-m", "torch.distributed.run", *launch, *command, cwd=tmp_path, env=loopback)
 
     (settings, first), (_, second) = (torch.load(tmp_path / f"rank{rank}.pt") for rank in (0, 1))
     torch.testing.assert_close(first, second, atol=0, rtol=0)
-    assert settings["batch size"] == 64
+    assert (settings["batch size"], settings["optimizer"]) == (64, "Muon and Adam")
     assert len(result.stdout.splitlines()) == 1
     assert Matcher(tmp_path / "out0").labels == ["not_duplicate", "duplicate"]
     assert not any((tmp_path / "out1").rglob("*.safetensors"))

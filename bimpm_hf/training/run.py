@@ -1,7 +1,7 @@
 """One training run, from a source of pairs to a saved model."""
 
 import logging
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -52,7 +52,9 @@ def train(data: Any, output: str | Path, **options: Any) -> dict[str, float]:
     chosen = TrainOptions(**options)
     recipe, out = find_preset(chosen.preset), Output(output, chosen.resume)
     start = find_start(chosen.from_model, chosen.config_values) if chosen.from_model else None
-    if not start:
+    if start:
+        recipe = replace(recipe, muon=False)
+    else:
         check_config(chosen.model or "bimpm", recipe, chosen.config_values)
     if chosen.vectors:
         open_source(chosen.vectors)  # a wrong name fails now, not after the long steps
@@ -170,7 +172,8 @@ def fit(
     def validate() -> dict[str, float]:
         return measure_on(splits.validation, Scorer.of(model, tokenizer).logits(validation))
 
-    trainer = PairTrainer(model, tokenizer, args, batches, validate)
+    muon = recipe.uses_muon(len(pairs), task_of(pairs))
+    trainer = PairTrainer(model, tokenizer, args, batches, validate, muon)
     trainer.train(resume_from_checkpoint=out.last_checkpoint())
     trainer.accelerator.wait_for_everyone()  # the checkpoints are about to be removed
     state: Any = trainer.state
@@ -180,6 +183,7 @@ def fit(
         "validation pairs": len(validation),
         "epochs": round(state.epoch),
         "best epoch": round(state.best_global_step * state.epoch / state.global_step),
+        "optimizer": "Muon and Adam" if muon else "Adam",
         "learning rate": args.learning_rate,
         "batch size": batch_size * args.world_size,
         "seed": chosen.seed,

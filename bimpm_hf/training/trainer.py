@@ -17,6 +17,7 @@ from ..errors import InputError
 from ..loading import pick_device
 from .batches import Batches
 from .losses import batch_loss
+from .muon import Muon
 from .options import TrainOptions
 from .presets import Preset
 
@@ -79,6 +80,7 @@ class PairTrainer(Trainer):
         args: TrainingArguments,
         batches: Batches,
         validate: Callable[[], dict[str, float]],
+        muon: bool,
     ) -> None:
         self.validate, self.model_config = validate, model.config
         # A decaying rate makes the last epochs the best, however flat the ones before.
@@ -93,6 +95,8 @@ class PairTrainer(Trainer):
             callbacks=[*stopping, Epochs(batches)],
         )
         self.remove_callback(PrinterCallback)
+        if muon:
+            self.optimizer = Muon(model, args.learning_rate)  # now that the model is on its device
 
     def compute_loss(self, model: Any, inputs: Any, *args: Any, **kwargs: Any) -> torch.Tensor:
         loss = batch_loss(model(inputs["input_ids"]).logits, inputs, self.model_config)
