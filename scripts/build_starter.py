@@ -153,7 +153,7 @@ def duplicate_rows(quora: Dataset, snli: Dataset, wikiqa: Dataset) -> tuple[list
     everyday = edits.edited_pairs(same, statements, [edits.opposed], 12_000) + edits.phrase_pairs(
         texts, 5_000
     )
-    return rows, everyday + Random(0).sample(rows, 100_000)
+    return rows, everyday + Random(0).sample(rows, min(len(rows), 100_000))
 
 
 def other_tasks(
