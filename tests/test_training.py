@@ -62,6 +62,10 @@ def test_scores_keep_their_range_in_every_tool(train):
     assert piped["score"] == pytest.approx(scores[0])
 
 
+def test_whoever_may_read_the_config_may_read_the_weights(trained):
+    assert (trained / "model.safetensors").stat().st_mode == (trained / "config.json").stat().st_mode
+
+
 def test_the_best_epoch_is_kept(train, caplog):
     caplog.set_level(logging.INFO, "bimpm_hf")
     opposite = MEMORISED["train"].map(lambda row: {"label": 1 - row["label"]})  # learning makes it worse

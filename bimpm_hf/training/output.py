@@ -74,6 +74,8 @@ class Output:
         model.save_pretrained(final)
         tokenizer.save_pretrained(final)
         (final / CARD_FILE).write_text(card, encoding="utf-8")
+        for weights in final.glob("*.safetensors"):  # the library leaves them readable by their owner alone
+            shutil.copymode(final / CARD_FILE, weights)
         names = move_model(final, self.folder)
         shutil.rmtree(self.checkpoints)
         return names
