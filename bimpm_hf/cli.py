@@ -1,5 +1,6 @@
 """The `bimpm` command: arguments in, one library call, output."""
 
+import io
 import json
 import logging
 import os
@@ -18,7 +19,7 @@ from .data.description import describe_pairs
 from .data.options import ReadOptions
 from .data.streaming import open_pairs
 from .data.streams import read_texts
-from .data.writing import write_rows
+from .data.writing import UTF8, write_rows
 from .errors import InputError
 from .files import staged
 from .inference.export import export
@@ -194,6 +195,8 @@ def is_first_process() -> bool:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # the locale's encoding may not hold the user's text
+        sys.stdout.reconfigure(**UTF8)
     args = build_parser().parse_args(argv)
     logging.basicConfig(format="%(message)s")
     logging.getLogger("bimpm_hf").setLevel(logging.INFO if is_first_process() else logging.ERROR)

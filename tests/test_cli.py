@@ -145,6 +145,16 @@ def test_bad_input_gets_one_line_and_changes_nothing(
     assert sorted(path.name for path in tmp_path.rglob("*") if path.is_file()) == ["notes", "one.csv"]
 
 
+@pytest.mark.parametrize("command", ["inspect", "predict", "evaluate"])
+def test_output_is_utf8_in_any_locale(trained, tmp_path, monkeypatch, command):
+    path = tmp_path / "pairs.csv"
+    path.write_text("text,text_pair,label\n天空,sky,duplicate\n天空,sky,not_duplicate\n", encoding="utf-8")
+    with io.TextIOWrapper(io.BytesIO(), encoding="ascii", write_through=True) as output:
+        monkeypatch.setattr("sys.stdout", output)
+        assert main([command, *([] if command == "inspect" else [str(trained)]), str(path)]) == 0
+        assert "天空" in output.buffer.getvalue().decode()
+
+
 def test_predict_imports_nothing_that_it_does_not_use(trained):
     result = run_python("-X", "importtime", "-m", "bimpm_hf", "predict", trained, PAIRS_FILE)
     imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}

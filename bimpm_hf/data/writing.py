@@ -1,7 +1,6 @@
 """Writing rows as CSV, TSV or JSON Lines."""
 
 import csv
-import io
 import json
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -25,8 +24,6 @@ UTF8: dict[str, Any] = {"encoding": "utf-8", "errors": "backslashreplace"}
 def write_rows(path: str | Path | None, names: Sequence[str], rows: Rows) -> None:
     """The extension gives the format, and the file appears only when whole. None is standard output."""
     if path is None or str(path) == "-":
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(**UTF8)
         sys.stdout.writelines(_json_lines(names, rows))
         return
     path = Path(path)
