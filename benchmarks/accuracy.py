@@ -61,7 +61,8 @@ class Row:
 
 def preset_rows(paper: Options) -> Iterator[Row]:
     for data in METRICS:
-        seeds, split = 1 if data in ("quora", "snli") else 3, "validation" if data == "afqmc" else "test"
+        seeds = 1 if data in ("quora", "snli") else 3
+        split = "validation" if data == "afqmc" else "test"
         yield Row(data, "paper", paper, seeds, split=split)
         for name in ("compact", "accurate"):
             yield Row(data, name, {"preset": name, "symmetric": data == "quora"}, seeds, split=split)
