@@ -25,10 +25,10 @@ from timing import race
 
 import bimpm_hf
 from bimpm_hf.architectures import ARCHITECTURES
+from bimpm_hf.evaluation.report import evaluate
 from bimpm_hf.models.configuration_bimpm import STRATEGIES
 from bimpm_hf.terminal import table
-from bimpm_hf.training.evaluation import evaluate
-from bimpm_hf.training.splits import pairs_of
+from bimpm_hf.training.validation import pairs_of
 
 METRICS = {
     "quora": "accuracy",

@@ -25,9 +25,9 @@ from sets import add_data_options, load_set
 from timing import Job, race
 
 from bimpm_hf import BiMPMForSequenceClassification, BiMPMTokenizer, Matcher, new_model
-from bimpm_hf.inference.export import export
+from bimpm_hf.exporting import export
 from bimpm_hf.terminal import table
-from bimpm_hf.training.splits import pairs_of
+from bimpm_hf.training.validation import pairs_of
 
 SETS = ("quora", "wikiqa")
 PORT_WORDS = 30_000

@@ -4,18 +4,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from .architectures import register_architectures
-from .data.vectors import load_vectors
 from .errors import InputError
-from .inference.matcher import Matcher
-from .loading import STARTER
 from .models.configuration_bimpm import BiMPMConfig
 from .models.modeling_bimpm import BiMPMForSequenceClassification, BiMPMModel
 from .models.tokenization_bimpm import BiMPMTokenizer
+from .runtime.checkpoints import STARTER
+from .runtime.matcher import Matcher
+from .vectors.loading import load_vectors
 
 if TYPE_CHECKING:
-    from .data.pairs import load_pairs
+    from .evaluation.metrics import compute_metrics
+    from .pairs.datasets import load_pairs
     from .training.building import new_model
-    from .training.metrics import compute_metrics
     from .training.run import train
 
 __all__ = [
@@ -35,8 +35,8 @@ __all__ = [
 
 # These need `datasets` or `Trainer`, which take seconds to import.
 _ON_FIRST_USE = {
-    "compute_metrics": ".training.metrics",
-    "load_pairs": ".data.pairs",
+    "compute_metrics": ".evaluation.metrics",
+    "load_pairs": ".pairs.datasets",
     "new_model": ".training.building",
     "train": ".training.run",
 }

@@ -15,16 +15,16 @@ from typing import Any
 import transformers
 from huggingface_hub.errors import StrictDataclassError
 
-from .data.description import describe_pairs
-from .data.options import ReadOptions
-from .data.streaming import open_pairs
-from .data.streams import read_texts
-from .data.writing import UTF8, write_rows
 from .errors import InputError
+from .exporting import export
 from .files import staged
-from .inference.export import export
-from .inference.matcher import Matcher
-from .inference.predictions import with_predictions
+from .pairs.inspection import describe_pairs
+from .pairs.streaming import open_pairs
+from .runtime.matcher import Matcher
+from .runtime.predictions import with_predictions
+from .tables.opening import read_texts
+from .tables.options import ReadOptions
+from .tables.writing import UTF8, write_rows
 from .training.options import TrainOptions
 
 logger = logging.getLogger(__name__)
@@ -46,7 +46,7 @@ def run_train(args: Namespace) -> None:
 
 def run_evaluate(args: Namespace) -> None:
     """Measure a model on labelled pairs."""
-    from .training.evaluation import evaluate
+    from .evaluation.report import evaluate
 
     result = evaluate(Matcher(args.model, args.device), args.data, **given(args, ReadOptions))
     print(json.dumps(result.metrics) if args.json else result.report())

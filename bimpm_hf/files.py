@@ -1,5 +1,7 @@
-"""Writing a result so that it is either whole or absent."""
+"""Where things are, and writing a result so that it is either whole or absent."""
 
+import os
+import re
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -7,6 +9,19 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from .errors import InputError
+
+HUB_ID = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*(:[\w.-]+)?", re.ASCII)
+FILE_SUFFIX = re.compile(
+    r"\.(csv|tsv|tab|txt|jsonl?|ndjson|parquet|pq|xls[xm]?|vec|bin|model|kv|w2v|gz|bz2|xz|zip)$",
+    re.IGNORECASE,
+)
+
+
+def is_hub_id(source: object) -> bool:
+    """The one rule for "path or Hub id". A mistyped path is neither sent to the Hub nor waited for."""
+    if not isinstance(source, str) or not HUB_ID.fullmatch(source) or FILE_SUFFIX.search(source):
+        return False
+    return not os.path.lexists(source) and not ("/" in source and Path(source).parent.is_dir())
 
 
 def require_empty(folder: Path) -> None:

@@ -21,20 +21,20 @@ from transformers import get_linear_schedule_with_warmup, set_seed
 
 import bimpm_hf
 from bimpm_hf import BiMPMForSequenceClassification, BiMPMTokenizer, load_pairs, load_vectors
-from bimpm_hf.data.vectors import DEFAULT_VECTORS
-from bimpm_hf.inference.scoring import Scorer
-from bimpm_hf.loading import CARD_FILE, load_model
+from bimpm_hf.evaluation.report import measure_on
 from bimpm_hf.models import vocabulary
 from bimpm_hf.models.modeling_pair import Head
+from bimpm_hf.runtime.checkpoints import CARD_FILE, load_model
+from bimpm_hf.runtime.scoring import Scorer
 from bimpm_hf.training.batches import Batches
 from bimpm_hf.training.building import head_values, texts_of
 from bimpm_hf.training.calibration import calibrate
-from bimpm_hf.training.evaluation import measure_on
 from bimpm_hf.training.losses import batch_loss
 from bimpm_hf.training.presets import ACCURATE, RANKING_NOISE
-from bimpm_hf.training.splits import column, pairs_of
 from bimpm_hf.training.teachers import load_teacher
+from bimpm_hf.training.validation import column, pairs_of
 from bimpm_hf.training.vocabulary import WordCounts
+from bimpm_hf.vectors.loading import DEFAULT_VECTORS
 
 TEACHER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 MAX_WORDS = 40_000  # in float16, the folder then stays under 12 MB

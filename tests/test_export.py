@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 
 from bimpm_hf import InputError, Matcher
 from bimpm_hf.cli import main
-from bimpm_hf.inference.export import check, export
+from bimpm_hf.exporting import check, export
 
 
 @pytest.fixture(scope="module")

@@ -33,7 +33,7 @@ Trainer(model, arguments, processing_class=tokenizer).push_to_hub()
 pairs = [("my order", "the app")]
 for name in ("command", "plain", "trainer"):
     assert (bimpm_hf.Matcher(f"someone/{name}").logits(pairs) == bimpm_hf.Matcher("out").logits(pairs)).all()
-assert (bimpm_hf.loading.find_model("someone/command") / "README.md").is_file()  # an export passes it on
+assert (bimpm_hf.runtime.checkpoints.find_model("someone/command") / "README.md").is_file()
 """
 
 

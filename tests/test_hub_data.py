@@ -19,7 +19,7 @@ configs:
 """
 SCRIPT = """
 import json
-from bimpm_hf.data.pairs import load_pairs
+from bimpm_hf.pairs.datasets import load_pairs
 sets = [load_pairs("someone/pairs"), load_pairs("someone/languages:german")]
 print(json.dumps([{name: split.to_dict() for name, split in data.items()} for data in sets]))
 """

@@ -8,7 +8,7 @@ from helpers import PAIRS, ROWS, load, logits_of, random_model, save
 from numpy.testing import assert_allclose
 
 from bimpm_hf import InputError, Matcher
-from bimpm_hf.inference import scoring
+from bimpm_hf.runtime import scoring
 
 CANDIDATES = [row[1] for row in ROWS[:60]]
 

@@ -11,8 +11,8 @@ from scipy.stats import spearmanr
 from transformers import BertConfig, BertForSequenceClassification, BertTokenizer, EvalPrediction
 
 from bimpm_hf.errors import InputError
+from bimpm_hf.evaluation.metrics import compute_metrics, measure
 from bimpm_hf.training import evaluate_modules as modules
-from bimpm_hf.training.metrics import compute_metrics, measure
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "error::UserWarning")
 

@@ -4,8 +4,8 @@ from collections import Counter
 
 import pytest
 
-from bimpm_hf.data.pairs import load_pairs, task_of
 from bimpm_hf.errors import InputError
+from bimpm_hf.pairs.datasets import load_pairs, task_of
 
 # A layout is written as name:kind for each column.
 KINDS = {

@@ -15,9 +15,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bimpm_hf.data.pairs import load_pairs
-from bimpm_hf.data.table import MAX_CELL_LENGTH
 from bimpm_hf.errors import InputError
+from bimpm_hf.pairs.datasets import load_pairs
+from bimpm_hf.tables.table import MAX_CELL_LENGTH
 
 NAMES = ["sentence1", "sentence2", "label"]
 ROWS = [

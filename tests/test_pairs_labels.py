@@ -4,9 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bimpm_hf.data.labels import MAX_CLASSES, match_labels
-from bimpm_hf.data.pairs import load_pairs, task_of
 from bimpm_hf.errors import InputError
+from bimpm_hf.label_names import match_labels
+from bimpm_hf.pairs.datasets import load_pairs, task_of
+from bimpm_hf.pairs.labels import MAX_CLASSES
 
 
 def load(written, **options):

@@ -6,9 +6,9 @@ import pandas
 import pytest
 from datasets import ClassLabel, Dataset, DatasetDict
 
-from bimpm_hf.data.description import describe_pairs
-from bimpm_hf.data.pairs import load_pairs, task_of
 from bimpm_hf.errors import InputError
+from bimpm_hf.pairs.datasets import load_pairs, task_of
+from bimpm_hf.pairs.inspection import describe_pairs
 
 PAIRS = {"text": ["A cat sat", "NA", ""], "text_pair": ["A dog ran", "007", "It is dark"], "label": [1, 0, 1]}
 ROWS = list(zip(*PAIRS.values(), strict=True))

@@ -11,10 +11,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bimpm_hf.data.streaming import open_pairs
-from bimpm_hf.data.streams import read_texts
-from bimpm_hf.data.writing import write_rows
 from bimpm_hf.errors import InputError
+from bimpm_hf.pairs.streaming import open_pairs
+from bimpm_hf.tables.opening import read_texts
+from bimpm_hf.tables.writing import write_rows
 
 
 def streamed(source, **options):

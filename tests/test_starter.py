@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 
 import bimpm_hf
 from bimpm_hf import STARTER, Matcher, load_pairs
-from bimpm_hf.training.evaluation import evaluate
+from bimpm_hf.evaluation.report import evaluate
 
 
 @pytest.fixture(scope="module")

@@ -8,8 +8,8 @@ from torch.testing import assert_close
 from transformers import AutoTokenizer
 
 from bimpm_hf import BiMPMTokenizer
-from bimpm_hf.data.sentences import Sentences
 from bimpm_hf.models.vocabulary import FIRST_WORD, SEP
+from bimpm_hf.runtime.sentences import Sentences
 
 TOKENIZER = BiMPMTokenizer.from_words(WORDS)
 

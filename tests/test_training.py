@@ -14,13 +14,13 @@ from transformers import pipeline
 
 import bimpm_hf
 from bimpm_hf import BiMPMTokenizer, InputError, Matcher, load_pairs, new_model
-from bimpm_hf.data.sentences import Sentences
+from bimpm_hf.evaluation.report import evaluate
+from bimpm_hf.runtime.sentences import Sentences
 from bimpm_hf.training.batches import Batches
 from bimpm_hf.training.calibration import calibrate
-from bimpm_hf.training.evaluation import evaluate
 from bimpm_hf.training.losses import listwise_loss
-from bimpm_hf.training.splits import with_validation
 from bimpm_hf.training.teachers import Teacher, load_teacher
+from bimpm_hf.training.validation import with_validation
 
 
 @pytest.fixture

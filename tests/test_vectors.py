@@ -12,8 +12,8 @@ import torch
 from safetensors.torch import save_file
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 
-from bimpm_hf.data.vectors import load_vectors
 from bimpm_hf.errors import InputError
+from bimpm_hf.vectors.loading import load_vectors
 
 WORDS = ["the", ",", ". . .", "at name@example.com", "new\u00a0york", "\u00a0", "2008", "0.5", "猫", "nan"]
 GLOVE = b"the 0.5 -1 2e-3\ncat 1 2 3\ndog 4 5 6\n"

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from ..data.sentences import Sentences, pad_pairs
-from ..inference.scoring import Scorer
+from ..runtime.scoring import Scorer
+from ..runtime.sentences import Sentences, pad_pairs
 
 STRIPS = 6  # rows are sorted only within pools of STRIPS² batches, to keep the order random
 CELLS_A_PAIR = 128 * 128  # a pair with more word-by-word cells counts as several, which bounds memory

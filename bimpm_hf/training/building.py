@@ -11,15 +11,15 @@ from datasets import Dataset
 from transformers import PreTrainedConfig
 
 from ..architectures import ARCHITECTURES
-from ..data.pairs import load_pairs, task_of
-from ..data.vectors import DEFAULT_VECTORS
 from ..errors import InputError
 from ..models.configuration_pair import PairConfig
 from ..models.modeling_pair import PairForSequenceClassification
 from ..models.tokenization_bimpm import BiMPMTokenizer
 from ..models.vocabulary import FIRST_WORD
+from ..pairs.datasets import load_pairs, task_of
+from ..vectors.loading import DEFAULT_VECTORS
 from .presets import DEFAULT_PRESET, Preset, find_preset
-from .splits import column, training_split
+from .validation import column, training_split
 from .vocabulary import build_vocabulary
 
 DECIDED_BY_DATA = (

@@ -7,13 +7,13 @@ import numpy as np
 from datasets import ClassLabel, Dataset
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
-from ..data.labels import match_labels
-from ..data.pairs import load_pairs, task_of
 from ..errors import InputError
+from ..evaluation.report import measure_on
+from ..label_names import match_labels
+from ..pairs.datasets import load_pairs, task_of
 from ..terminal import table
-from .evaluation import measure_on
-from .splits import column, pairs_of
 from .teachers import Pairs, Teacher, pairs_per_second
+from .validation import column, pairs_of
 
 
 def teacher_columns(teacher: Teacher, pairs: Dataset) -> list[int]:

@@ -11,7 +11,7 @@ import numpy as np
 from datasets import Features, Value
 
 from ..errors import InputError
-from . import metrics
+from ..evaluation import metrics
 
 # Floats throughout: an integer feature would silently truncate scores.
 _NUMBERS = {"predictions": Value("float64"), "references": Value("float64")}

@@ -13,7 +13,7 @@ from datasets import Dataset
 
 from ..errors import InputError
 from ..files import move_model, require_empty, staged
-from ..loading import CARD_FILE, RUN_FILE
+from ..runtime.checkpoints import CARD_FILE, RUN_FILE
 from .options import TrainOptions
 
 

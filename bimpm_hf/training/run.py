@@ -10,25 +10,25 @@ from accelerate.utils import broadcast_object_list
 from datasets import Dataset, DatasetDict
 from transformers import TrainingArguments, set_seed
 
-from ..data.options import ReadOptions
-from ..data.pairs import load_pairs, task_of
-from ..data.vectors import open_source
-from ..inference.scoring import Scorer
-from ..loading import is_starter, load_config
+from ..evaluation.report import measure_on
+from ..pairs.datasets import load_pairs, task_of
+from ..runtime.checkpoints import is_starter, load_config
+from ..runtime.scoring import Scorer
+from ..tables.options import ReadOptions
+from ..vectors.loading import open_source
 from .batches import Batches
 from .building import build_model, check_config, head_values
 from .calibration import calibrate
 from .card import model_card
 from .distillation import as_targets, in_teachers_terms, side_by_side, teacher_columns, with_teacher_labels
-from .evaluation import measure_on
-from .hub import prepare_repository, upload
 from .options import TrainOptions
 from .output import Output
 from .presets import SMALL_DATA, Preset, find_preset
-from .splits import answerable, column, pairs_of, training_split, with_validation
+from .publishing import prepare_repository, upload
 from .teachers import Teacher, load_teacher
 from .trainer import PairTrainer, training_arguments
 from .transfer import Start, continue_from, find_start, shared_labels
+from .validation import answerable, column, pairs_of, training_split, with_validation
 
 logger = logging.getLogger(__name__)
 

@@ -14,11 +14,11 @@ from tqdm.auto import tqdm
 from transformers import AutoConfig
 
 from ..architectures import ARCHITECTURES
-from ..data.sentences import number
 from ..errors import InputError
 from ..files import staged
-from ..inference.matcher import Matcher
-from ..loading import public_name
+from ..runtime.checkpoints import public_name
+from ..runtime.matcher import Matcher
+from ..runtime.sentences import number
 
 Pairs = list[tuple[str, str]]
 

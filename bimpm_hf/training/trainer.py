@@ -12,9 +12,9 @@ from datasets import Dataset
 from tqdm.auto import tqdm
 from transformers import EarlyStoppingCallback, PrinterCallback, Trainer, TrainerCallback, TrainingArguments
 
-from ..data.pairs import task_of
 from ..errors import InputError
-from ..loading import pick_device
+from ..pairs.datasets import task_of
+from ..runtime.checkpoints import pick_device
 from .batches import Batches
 from .losses import batch_loss
 from .muon import Muon

@@ -8,15 +8,15 @@ from typing import Any
 import torch
 from datasets import Dataset
 
-from ..data.labels import match_labels
-from ..data.pairs import task_of
 from ..errors import InputError
-from ..inference.scoring import Scorer
-from ..loading import find_model, is_starter, load_backend_tokenizer, load_model, public_name
+from ..label_names import match_labels
 from ..models.configuration_pair import PairConfig
 from ..models.modeling_pair import PairForSequenceClassification
 from ..models.tokenization_bimpm import BiMPMTokenizer
 from ..models.words import unknown_vectors
+from ..pairs.datasets import task_of
+from ..runtime.checkpoints import find_model, is_starter, load_backend_tokenizer, load_model, public_name
+from ..runtime.scoring import Scorer
 from .building import head_config, texts_of
 from .card import STARTER_SOURCE
 from .vocabulary import TRAINING_WORDS, WordCounts

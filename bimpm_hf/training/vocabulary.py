@@ -12,10 +12,10 @@ import numpy as np
 import torch
 from tokenizers import Tokenizer
 
-from ..data.vectors import load_vectors
 from ..models.tokenization_bimpm import BiMPMTokenizer
 from ..models.vocabulary import MARKER
 from ..models.words import WORD_NORM, unknown_vectors
+from ..vectors.loading import load_vectors
 
 logger = logging.getLogger(__name__)
 

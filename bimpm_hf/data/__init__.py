@@ -1,1 +1,0 @@
-"""Pair files and word vectors."""

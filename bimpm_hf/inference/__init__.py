@@ -1,1 +1,0 @@
-"""Scoring, ranking, explaining and exporting."""

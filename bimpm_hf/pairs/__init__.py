@@ -1,0 +1,1 @@
+"""Rows to labelled pairs: the splits of a source, its columns and its labels."""

@@ -1,0 +1,41 @@
+"""One split of pairs, in memory."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ..label_names import match_labels
+from ..task import Task
+
+
+@dataclass(frozen=True, eq=False)
+class Pairs:
+    """Iterating gives `(text, text_pair)`. Without labels there is no task."""
+
+    texts: list[str]
+    text_pairs: list[str]
+    task: Task | None = None
+    labels: np.ndarray | None = None  # int64 places in `task.names`, or float64 scores
+    groups: np.ndarray | None = None  # for ranking, the number of each row's question
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+    def __iter__(self) -> Iterator[tuple[str, str]]:
+        return zip(self.texts, self.text_pairs, strict=True)
+
+    def select(self, rows: Any) -> "Pairs":
+        """The rows that an array of numbers, a mask or a slice picks."""
+        rows = np.arange(len(self))[rows]
+        labels, groups = (None if values is None else values[rows] for values in (self.labels, self.groups))
+        texts, text_pairs = ([side[row] for row in rows.tolist()] for side in (self.texts, self.text_pairs))
+        return Pairs(texts, text_pairs, self.task, labels, groups)
+
+    def relabelled(self, names: Sequence[str]) -> "Pairs":
+        """The same classes, numbered and spelled as in a model's `names`."""
+        assert self.task is not None and self.labels is not None
+        present, places = np.unique(self.labels, return_inverse=True)
+        numbers = np.array(match_labels([self.task.names[each] for each in present], names))
+        return replace(self, task=replace(self.task, names=tuple(names)), labels=numbers[places])

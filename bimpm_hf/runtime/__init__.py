@@ -1,0 +1,1 @@
+"""From text to scores. Only what runs a PyTorch model imports torch."""

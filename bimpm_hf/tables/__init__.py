@@ -1,0 +1,1 @@
+"""Bytes to rows and back: opening a file, each format, and the header."""

@@ -1,0 +1,189 @@
+"""Finding the table in a grid of cells: what is a title, a header or a row."""
+
+import logging
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from statistics import median
+from typing import Any
+
+from ..errors import InputError, listed
+from ..label_names import UNLABELLED, identity, is_usual_label, number_in, tidy
+from .column_names import LABEL, is_usual_name, words_of
+from .options import ReadOptions, as_flag
+from .table import ABSENT, Row, Table, as_text, look_ahead
+
+logger = logging.getLogger(__name__)
+
+MAX_TITLE_ROWS = 20
+TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt|合计):?")
+
+Grid = list[list[str]]
+
+
+def grid_table(
+    source: str,
+    rows: Iterator[Row],
+    options: ReadOptions,
+    *,
+    unit: str,
+    bare: bool = False,
+    tabbed: bool = False,
+) -> Table:
+    """A `bare` grid comes from a program: it has no title or totals, and a header only of usual names."""
+    first, rows = look_ahead(row for row in rows if row[1])
+    texts = {number: [as_text(cell).strip() for cell in cells] for number, cells in first}
+    numbers = [number for number, cells in texts.items() if not _is_empty(cells, len(cells))]
+    grid = [texts[number] for number in numbers]
+    if not any(map(any, grid)):
+        raise InputError(f"{source} is empty; expected rows with two texts each.")
+    has_header = as_flag(options.header, "--header")
+    start = 0 if bare else _title_rows(grid, has_header)
+    if start:
+        logger.info("%s: skipped the title above %s %d.", source, unit, numbers[start])
+    top, *below = grid = grid[start:]
+    if has_header is None:
+        has_header = _has_usual_names(top, below)
+        if not (has_header or bare):
+            has_header = _guess_header(top, below, f"{source}, {unit} {numbers[start]}")
+
+    fields = len(top) if has_header else _commonest([len(cells) for cells in grid])
+    # Columns at the end that hold nothing are a spreadsheet's leftovers.
+    width = max(min(fields, 2), *(_filled_width(cells[:fields]) for cells in grid))
+    names = top[:width] if has_header else [""] * width
+    names = _distinct([name or f"column_{position}" for position, name in enumerate(names)])
+
+    rows = (row for row in rows if row[0] >= numbers[start] + has_header)
+    # Prose has no tabs, so fields after a last text are notes, as in the STS benchmark.
+    may_have_notes = tabbed and not has_header and " " in top[-1]
+    rows = _fitted(rows, f"{source}, {unit}", width, may_have_notes)
+    if has_header:  # files joined with `cat` repeat it
+        header = top[:width]
+        rows = (row for row in rows if row[1] != header)
+    table = Table(source, names, rows if bare else _without_total(rows, source), unit, has_header)
+    table.facts["header"] = f"{unit} {numbers[start]}" if has_header else "none"
+    return table
+
+
+def _commonest(values: list[int]) -> int:
+    return max(Counter(values).items(), key=lambda item: (item[1], item[0]))[0]
+
+
+def _filled_width(cells: Sequence[Any]) -> int:
+    return max((position + 1 for position, cell in enumerate(cells) if as_text(cell).strip()), default=0)
+
+
+def _is_empty(cells: Sequence[Any], width: int) -> bool:
+    """Two empty cells in a table of two columns are no empty row, but a pair of empty texts."""
+    return not (len(cells) == width == 2 or any(as_text(cell).strip() for cell in cells))
+
+
+def _title_rows(grid: Grid, has_header: bool | None) -> int:
+    filled = [sum(map(bool, cells)) for cells in grid]
+    usual = _commonest(filled)
+    if has_header is not False:
+        for position, cells in enumerate(grid[:MAX_TITLE_ROWS]):
+            if _has_usual_names(cells, grid[position + 1 :]):
+                return position
+        full = next(position for position, count in enumerate(filled) if count >= usual)
+        if full < MAX_TITLE_ROWS and _is_unlike(grid[full], grid[full + 1 :]):
+            return full
+    # With two columns, a row of one text and an empty cell is a pair.
+    is_row = [count > 1 or (len(cells) > 1 and usual <= 2) for count, cells in zip(filled, grid, strict=True)]
+    return is_row.index(True) if any(is_row[:MAX_TITLE_ROWS]) else 0
+
+
+def _has_usual_names(top: list[str], below: Grid) -> bool:
+    if sum(map(is_usual_name, top)) < 2 or any(map(_is_value, top)):
+        return False
+    # `question 1` is no name above `question 2`.
+    shapes = [re.sub(r"\d+", "", " ".join(cells)) for cells in (top, *below[:1])]
+    return not (below and below[0] != top and shapes[0] == shapes[1])
+
+
+def _is_value(cell: str) -> bool:
+    """A number, yes or false names no column, while `y` and `No` may."""
+    return number_in(cell) is not None or (identity(cell) in ("0", "1") and len(cell) > 1 and cell != "No")
+
+
+def _is_terse(cell: str) -> bool:
+    is_short = len(cell.split()) <= 3 and len(cell.encode(errors="ignore")) <= 25  # or 8 Han characters
+    return is_short and not cell.endswith(tuple(".?!。？！"))
+
+
+def _guess_header(top: list[str], below: Grid, place: str) -> bool:
+    if not _is_unlike(top, below):
+        return False
+    names_label = any(len(words) <= 4 and LABEL.intersection(words) - {"is"} for words in map(words_of, top))
+    if sum(not _is_terse(cell) for cell in top) > 1 and not names_label:
+        raise InputError(
+            f"{place} may be a header or a pair with a bad label ({listed(top, 4)}); "
+            "mend it, or say which with --header yes or --header no."
+        )
+    logger.info("%s is taken as the header; --header overrides that.", place)
+    return True
+
+
+def _is_unlike(top: list[str], below: Grid) -> bool:
+    """Whether the top row differs from those below as a header does."""
+    positions = top if top[0] else top[1:]
+    if len(positions) > 1 and positions == [str(position) for position in range(len(positions))]:
+        return True  # as pandas writes a frame without names
+    unlike = False
+    for position, cell in enumerate(top):
+        column = [tidy(cells[position]) for cells in below if position < len(cells) and cells != top]
+        column = [value for value in column if value not in UNLABELLED]
+        if not column or tidy(cell) in UNLABELLED:
+            continue
+        if _is_value(cell) or tidy(cell) in column:
+            return False
+        has_few_values = len(set(column)) <= len(column) / 4
+        if sum(map(_is_value, column)) > len(column) / 2:
+            unlike = True
+        elif all(map(is_usual_label, column)) or (has_few_values and all(map(_is_terse, column))):
+            unlike |= not is_usual_label(cell) or (has_few_values and len(set(column)) > 1)
+        elif all(map(_is_terse, top)):
+            unlike |= has_few_values or len(cell) < median(map(len, column)) / 2
+    return unlike
+
+
+def _distinct(names: list[str]) -> list[str]:
+    seen: Counter[str] = Counter()
+    result = []
+    for name in names:
+        seen[name] += 1
+        result.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
+    return result
+
+
+def _fitted(rows: Iterator[Row], place: str, width: int, may_have_notes: bool) -> Iterator[Row]:
+    """The rows that are not empty, with exactly `width` cells."""
+    told = False
+    for number, cells in rows:
+        if _is_empty(cells, width):
+            continue
+        if len(cells) > width and _filled_width(cells) > width:
+            if not may_have_notes:
+                raise InputError(
+                    f"{place} {number}: expected {width} fields, found {_filled_width(cells)}; "
+                    "quote a text that holds the delimiter, or check --delimiter and --quoting."
+                )
+            if not told:
+                logger.warning("%s %d and on: left out fields after the first %d.", place, number, width)
+            told = True
+        yield number, cells if len(cells) == width else [*cells, *[ABSENT] * width][:width]
+
+
+def _without_total(rows: Iterator[Row], source: str) -> Iterator[Row]:
+    """Leave out a last row that holds the word Total and numbers."""
+    last = next(rows, None)
+    if last is None:
+        return
+    for row in rows:
+        yield last
+        last = row
+    word, *rest = [text for cell in last[1] if (text := tidy(as_text(cell)))] or [""]
+    if TOTAL.fullmatch(word) and rest and all(number_in(text) is not None for text in rest):
+        logger.warning("%s: dropped the row of totals at the end.", source)
+    else:
+        yield last

@@ -1,0 +1,108 @@
+"""Reading JSON, JSON Lines and Python lists."""
+
+import json
+import logging
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from ..errors import InputError, shown
+from .header import grid_table
+from .opening import Text
+from .options import ReadOptions
+from .table import ABSENT, Row, Table, look_ahead
+
+logger = logging.getLogger(__name__)
+
+Record = tuple[int, Any]
+
+
+def is_json(name: str, head: str) -> bool:
+    named = re.search(r"\.(nd)?jsonl?(\.(gz|bz2|xz|zip))?$", name, re.IGNORECASE) and head.strip()
+    return bool(named or re.match(r'\s*(\{\s*["}]|\[\s*[\[\]{"]|\[\d+,)', head))
+
+
+def json_table(text: Text, options: ReadOptions) -> Table:
+    records: Iterator[Record]
+    if re.match(r"\s*[\[{].*[\]}]\s*[\r\n]\s*[\[{]", text.head):  # a value ends a line, another begins one
+        lines = enumerate(text.lines, 1)
+        records = (
+            (number, _parse(line, text.source, number)) for number, line in lines if not line.isspace()
+        )
+        table = records_table(text.source, records, options, "line")
+        table.facts["format"] = "JSON Lines"
+    else:
+        document = _parse("".join(text.lines), text.source, 1)
+        if not isinstance(document, list | dict) or (
+            isinstance(document, list) and str in map(type, document[:2])
+        ):
+            document = [document]  # the only row
+        records = enumerate(records_in(document), 1)
+        table = records_table(text.source, records, options, "record")
+        table.facts["format"] = "JSON"
+    return table
+
+
+def _parse(text: str, source: str, first_line: int) -> Any:
+    try:
+        return json.loads(text.rstrip())
+    except json.JSONDecodeError as error:
+        place = f"{source}, line {first_line + error.lineno - 1}"
+        raise InputError(
+            f"{place}: invalid JSON at character {error.colno} ({error.msg}); mend it."
+        ) from None
+    except (RecursionError, ValueError):
+        raise InputError(
+            f"{source}, line {first_line}: JSON too deep or a number too long; mend it."
+        ) from None
+
+
+def records_in(document: Any) -> Iterable[Any]:
+    """The rows of a list, of a list inside a wrapper, or of a mapping of columns."""
+    if not isinstance(document, Mapping):
+        return document
+    values = list(document.values())
+    if {"columns", "data"} <= document.keys():  # pandas' orient="split"
+        return (dict(zip(document["columns"], row, strict=False)) for row in document["data"])
+    tables = [
+        value for value in values if isinstance(value, list) and value and isinstance(value[0], dict | list)
+    ]
+    if len(tables) == 1:
+        return tables[0]
+    if all(isinstance(value, dict) for value in values):
+        if not all(str(key).isdecimal() for value in values for key in value):
+            return values  # records by their id
+        values = [list(value.values()) for value in values]  # pandas' default, orient="columns"
+    if not tables and all(isinstance(value, list) for value in values) and len(set(map(len, values))) == 1:
+        return (dict(zip(document, row, strict=True)) for row in zip(*values, strict=True))
+    return [document]
+
+
+def records_table(source: str, records: Iterator[Record], options: ReadOptions, unit: str) -> Table:
+    first, records = look_ahead(records)
+    if first and not isinstance(first[0][1], Mapping):
+        rows = _all_of_kind(records, (list, tuple), "a list of fields", f"{source}, {unit}")
+        return grid_table(source, rows, options, unit=unit, bare=True)
+    keys = list(dict.fromkeys(key for _, record in first if isinstance(record, Mapping) for key in record))
+    records = _all_of_kind(records, (dict, Mapping), "an object with named fields", f"{source}, {unit}")
+    rows = _values(records, keys, f"{source}, {unit}")
+    return Table(source, [str(key) for key in keys], rows, unit, has_records=True)
+
+
+def _all_of_kind(
+    records: Iterator[Record], kinds: tuple[type, ...], name: str, place: str
+) -> Iterator[Record]:
+    for number, record in records:
+        if not isinstance(record, kinds):
+            raise InputError(f"{place} {number}: expected {name}, found {shown(record)}; mend or remove it.")
+        yield number, record
+
+
+def _values(records: Iterator[Record], keys: list[Any], place: str) -> Iterator[Row]:
+    seen = set(keys)
+    for number, record in records:
+        if not seen.issuperset(record):
+            late = record.keys() - seen
+            logger.warning("%s %d: left out %s, which the first rows lack.", place, number, shown(late))
+            seen |= late
+        yield number, [record.get(key, ABSENT) for key in keys]

@@ -1,0 +1,75 @@
+"""What every format is read into: named columns and a stream of numbered rows."""
+
+import datetime
+import math
+import re
+from collections.abc import Iterator, Sequence, Sized
+from dataclasses import dataclass, field
+from itertools import chain, islice
+from typing import Any
+
+from ..errors import InputError, shown
+
+MAX_CELL_LENGTH = 1_000_000
+SAMPLE_ROWS = 1000
+SURROGATE = re.compile("[\ud800-\udfff]")
+ABSENT: Any = object()  # stands where a short row has no field, or a record no key
+
+Row = tuple[int, Sequence[Any]]  # the number of its line in the source, and its cells
+
+
+@dataclass
+class Table:
+    source: str
+    names: list[str]
+    rows: Iterator[Row]
+    unit: str = "row"  # what the rows' numbers count
+    has_header: bool = True
+    has_records: bool = False  # a record may leave out its label, while a short row is a broken one
+    class_names: dict[str, list[str]] = field(default_factory=dict)  # of `ClassLabel` columns
+    facts: dict[str, str] = field(default_factory=dict)  # what was decided, for `bimpm inspect`
+
+    def __post_init__(self) -> None:
+        first, self.rows = look_ahead(self.rows)
+        self.sample = [cells for _, cells in first]
+
+    def place(self, number: int) -> str:
+        return f"{self.source}, {self.unit} {number}"
+
+    def text(self, number: int, cell: Any) -> str:
+        """A cell that is read as a text or a label."""
+        if type(cell) is not str:
+            if is_nested(cell):
+                raise InputError(
+                    f"{self.place(number)}: expected one text or label, found {shown(cell)}; "
+                    "give each pair a row of its own, or choose other --columns."
+                )
+            return as_text(cell)
+        if len(cell) > MAX_CELL_LENGTH:
+            raise InputError(
+                f"{self.place(number)}: a cell may hold {MAX_CELL_LENGTH:,} characters, "
+                f"and one has {len(cell):,}; shorten it."
+            )
+        if cell.isascii():
+            return cell
+        if SURROGATE.search(cell):
+            raise InputError(f"{self.place(number)}: {shown(cell)} holds half a surrogate pair; mend it.")
+        return cell.lstrip("\ufeff")  # files joined with `paste` have byte-order marks inside a row
+
+
+def look_ahead(rows: Iterator[Any]) -> tuple[list[Any], Iterator[Any]]:
+    """The first rows, and an iterator that still gives all of them."""
+    first = list(islice(rows, SAMPLE_ROWS))
+    return first, chain(first, rows)
+
+
+def is_nested(cell: Any) -> bool:
+    return isinstance(cell, Sized) and not isinstance(cell, str)
+
+
+def as_text(cell: Any) -> str:
+    if cell is None or cell is ABSENT or (isinstance(cell, float) and math.isnan(cell)):
+        return ""
+    if isinstance(cell, datetime.datetime) and cell.time() == datetime.time():
+        return cell.date().isoformat()  # a spreadsheet stores a typed date as its midnight
+    return str(cell)

@@ -1,0 +1,75 @@
+"""Writing rows as CSV, TSV or JSON Lines."""
+
+import csv
+import json
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+from ..errors import InputError
+from ..files import staged
+from ..label_names import number_in
+
+Rows = Iterable[Sequence[Any]]
+
+FORMULA_SIGNS = tuple("=+-@＝＋－＠")
+# A lone surrogate, which UTF-8 cannot hold, becomes its JSON escape.
+UTF8: dict[str, Any] = {"encoding": "utf-8", "errors": "backslashreplace"}
+
+
+def write_rows(path: str | Path | None, names: Sequence[str], rows: Rows) -> None:
+    """The extension gives the format, and the file appears only when whole. None is standard output."""
+    if path is None or str(path) == "-":
+        sys.stdout.writelines(_json_lines(names, rows))
+        return
+    path = Path(path)
+    lines = FORMATS.get(path.suffix.lower())
+    if lines is None or path.is_dir():
+        raise InputError(f"Cannot write {path}; name a file that ends in one of {', '.join(FORMATS)}.")
+    try:
+        with staged(path) as unfinished, unfinished.open("w", newline="", **UTF8) as file:
+            file.writelines(lines(names, rows))
+    except OSError as error:
+        raise InputError(f"Cannot write {path} ({error.strerror or error}); choose another place.") from error
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if hasattr(value, "tolist") else str(value)  # NumPy's values; dates and decimals
+
+
+_json = json.JSONEncoder(ensure_ascii=False, default=_plain).encode
+
+
+def _json_lines(names: Sequence[str], rows: Rows) -> Iterator[str]:
+    for row in rows:
+        values = [None if isinstance(value, float) and value != value else value for value in row]  # no NaN
+        yield _json(dict(zip(names, values, strict=True))) + "\n"
+
+
+def _delimited_lines(delimiter: str, names: Sequence[str], rows: Rows) -> Iterator[str]:
+    # The writer quotes a lone \r only if it ends its own lines with one, so that is taken off afterwards.
+    writer = csv.writer(SimpleNamespace(write=lambda line: line[:-2] + "\n"), delimiter=delimiter)
+    return (writer.writerow(map(_harmless, row)) for row in chain([names], rows))
+
+
+def _harmless(cell: Any) -> Any:
+    """A cell that a spreadsheet shows and does not run."""
+    if isinstance(cell, list | dict):
+        return _json(cell)
+    if isinstance(cell, str):
+        text = cell.strip()
+        if text.startswith(FORMULA_SIGNS) and len(text) > 1 and number_in(text) is None:
+            return "'" + cell
+    return cell
+
+
+FORMATS: dict[str, Callable[[Sequence[str], Rows], Iterator[str]]] = {
+    ".csv": partial(_delimited_lines, ","),
+    ".tsv": partial(_delimited_lines, "\t"),
+    ".jsonl": _json_lines,
+    ".ndjson": _json_lines,
+}
