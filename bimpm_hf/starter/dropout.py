@@ -1,1 +1,0 @@
-../models/dropout.py

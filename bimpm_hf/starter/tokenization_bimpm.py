@@ -1,1 +1,0 @@
-../models/tokenization_bimpm.py
