@@ -17,16 +17,21 @@ _NEGATIVE = re.compile(
     r"-1?|neg(ative)?|diff(erent)?|distinct|unique|contradict(s|ion)|wrong|bad|other|none|refute[sd]"
 )
 _NEGATION = r"(is)?(not|non|no|un|in|ir|dis|mis|不|非)"
-_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d{1,2})?", re.IGNORECASE)
+_NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d{1,2})?", re.IGNORECASE)
 
 
 def number_in(text: str) -> float | None:
     return float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else None
 
 
+def folded(text: str) -> str:
+    """One spelling for `Yes` and `yes `."""
+    return " ".join(unicodedata.normalize("NFKC", text).replace("−", "-").lower().split())
+
+
 def tidy(text: str) -> str:
-    """One spelling for `Yes` and `yes `, or for `1`, `+1`, `1.0` and `1,0`."""
-    text = " ".join(unicodedata.normalize("NFKC", text).replace("−", "-").lower().split())
+    """Folded, and with one spelling for `1`, `+1`, `1.0` and `1,0`."""
+    text = folded(text)
     number = number_in(text)
     return text if number is None else repr(number + 0.0).removesuffix(".0")  # the sum unsigns -0
 
@@ -52,15 +57,17 @@ def is_usual_label(name: str) -> bool:
 
 def match_labels(names: Sequence[str], known: Sequence[str]) -> list[int]:
     """The index among a model's `known` labels of each of `names`, however either is spelled."""
-    for key in (str, tidy, identity, _numbered):
+    for key in (str, folded, tidy, identity, _numbered):
         index_of = {key(name): index for index, name in enumerate(known)}
-        if all(key(name) in index_of for name in names):
+        keys = {key(name) for name in names}
+        merges_classes = len(keys) < len(set(names)) or (key is not str and len(index_of) < len(known))
+        if keys <= index_of.keys() and not merges_classes:
             return [index_of[key(name)] for name in names]
     if len(known) == 2 and len(names) <= 2 and (_answers_for(names, known) or _answers_for(known, names)):
         index_of_sign = {polarity(name): index for index, name in enumerate(known)}
-        if index_of_sign.keys() == {1, -1} and all(map(polarity, names)):
+        if index_of_sign.keys() == {1, -1} and len({*map(polarity, names)} - {0}) == len(names):
             return [index_of_sign[polarity(name)] for name in names]
-    fix = "write the model's names in the data" + ", or say which is --positive" * (
+    fix = "write the model's names in the data" + ", or say which is `positive=`" * (
         len(known) == len(names) == 2
     )
     if all(tidy(name).isdecimal() for name in names) and not any(tidy(name).isdecimal() for name in known):
@@ -68,7 +75,7 @@ def match_labels(names: Sequence[str], known: Sequence[str]) -> list[int]:
             f"The labels {listed(names)} are numbers, and which of the model's classes "
             f"({listed(known)}) each stands for is ambiguous; {fix}."
         )
-    unknown = [name for name in names if _numbered(name) not in index_of]
+    unknown = [name for name in names if _numbered(name) not in index_of] or names
     raise InputError(f"The model knows the labels {listed(known)}, but not {listed(unknown)}; {fix}.")
 
 

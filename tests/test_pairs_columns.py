@@ -92,10 +92,10 @@ def test_ids_and_genres_are_no_labels(load, layout):
 @pytest.mark.parametrize(
     ("layout", "message"),
     [
-        ("s1:first s2:second score:other judgment:names", "'score', 'judgment'.*--columns s1,s2,score"),
-        ("anchor:first positive:second negative:prose", "'anchor', 'positive', 'negative'.*--columns"),
+        ("s1:first s2:second score:other judgment:names", "'score', 'judgment'.*columns='s1,s2,score"),
+        ("anchor:first positive:second negative:prose", "'anchor', 'positive', 'negative'.*`columns="),
         ("question:first context:prose answer:second label:label", "'question', 'context', 'answer'"),
-        (":first :second :label :other", "--columns 0,1,2"),
+        (":first :second :label :other", "columns='0,1,2"),
         ("text:first label:label", "Expected two columns of text"),
     ],
 )
@@ -159,5 +159,5 @@ def test_published_scores_equal_their_clean_copy(shared_data):
 
 def test_published_layouts_without_one_label(shared_data):
     assert load_pairs(shared_data / "layouts" / "glue-rte-test.tsv")["train"].shape == (199, 2)
-    with pytest.raises(InputError, match=r"relatedness_score.*entailment_judgment.*--columns"):
+    with pytest.raises(InputError, match=r"relatedness_score.*entailment_judgment.*`columns="):
         load_pairs(shared_data / "layouts" / "SICK_train.txt")

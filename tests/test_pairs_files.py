@@ -114,7 +114,7 @@ def test_workbook_with_a_cover_a_title_and_typed_cells(read):
 
 def test_workbook_with_two_tables_needs_a_choice(read):
     content = workbook(old=[NAMES, *ROWS[:2]], new=[NAMES, *ROWS])
-    with pytest.raises(InputError, match=r"'old', 'new'.*--sheet"):
+    with pytest.raises(InputError, match=r"'old', 'new'.*`sheet=`"):
         read(content, "pairs.xlsx")
     assert read(content, "pairs.xlsx", sheet="New") == read(content, "pairs.xlsx", sheet="1") == ROWS
 
@@ -182,7 +182,7 @@ def test_stray_quotes_in_tabbed_text_swallow_nothing(read):
 
 def test_late_stray_quotes_swallow_nothing(read):
     content = f"{'some words ' * 50}\tan answer\t1\n" * 2000 + '"So he said\tb c\t0\na 5"\tb c\t1\n'
-    with pytest.raises(InputError, match=r"line 2001: .*--quoting no"):
+    with pytest.raises(InputError, match=r"line 2001: .*`quoting=False`"):
         read(content)
     assert read(content, quoting=False)[-1] == ['a 5"', "b c", 1]
 
@@ -220,7 +220,7 @@ def test_bad_files_get_one_line_that_says_where(read, content, message):
 
 
 def test_wrong_encoding_names_the_line(read):
-    with pytest.raises(InputError, match=r"line 4: this is not utf-8 text.*--encoding"):
+    with pytest.raises(InputError, match=r"line 4: this is not utf-8 text.*`encoding=`"):
         read((CLEAN + "café au lait,b,1\n").encode("cp1252"), encoding="utf-8")
 
 

@@ -46,7 +46,7 @@ def test_positive_is_index_one(names):
 
 spellings = st.sampled_from(
     [(label, 1) for label in ("Yes", "yes ", "TRUE", True, 1, 1.0, "1,0", "+1", "１")]
-    + [(label, 0) for label in (" No", "n", "false", False, 0, "0.0", "-0")]
+    + [(label, 0) for label in (" No", "false", False, 0, "0.0", "-0")]
 )
 
 
@@ -96,8 +96,8 @@ def test_unlabelled_rows_are_dropped_and_counted(caplog):
         ([0, 1, [0, 1]], {}, "row 3: expected one text or label"),
         (["same", "different"], {"task": "scores"}, "row 1: expected a number"),
         ([0, 1, 2], {"task": "ranking"}, "two label values"),
-        ([0, 1], {"positive": "2"}, "--positive"),
-        ([0, 1], {"task": "regression"}, "--task must be"),
+        ([0, 1], {"positive": "2"}, "`positive=`"),
+        ([0, 1], {"task": "regression"}, "`task=` must be"),
         ([f"class {n}" for n in range(MAX_CLASSES + 1)], {}, "at most 1,000 classes"),
     ],
 )

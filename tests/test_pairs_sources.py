@@ -9,6 +9,7 @@ from datasets import ClassLabel, Dataset, DatasetDict
 from bimpm_hf.errors import InputError
 from bimpm_hf.pairs.datasets import load_pairs, task_of
 from bimpm_hf.pairs.inspection import describe_pairs
+from bimpm_hf.tables.options import ReadOptions
 
 PAIRS = {"text": ["A cat sat", "NA", ""], "text_pair": ["A dog ran", "007", "It is dark"], "label": [1, 0, 1]}
 ROWS = list(zip(*PAIRS.values(), strict=True))
@@ -100,10 +101,10 @@ def test_a_mistyped_path_is_not_looked_up_on_the_hub(tmp_path, monkeypatch, path
 def test_a_result_is_kept_as_it_is(tmp_path, options, task):
     data = load_pairs(RANKED, **options)
     assert task_of(data) == task_of(data["train"]) == task
-    assert load_pairs(data)["train"] is load_pairs(data["train"], task=task)["train"] is data["train"]
     data.save_to_disk(tmp_path)
-    reloaded = load_pairs(tmp_path)["train"]
-    assert (reloaded.features, reloaded.to_dict()) == (data["train"].features, data["train"].to_dict())
+    for again in (load_pairs(data), load_pairs(data["train"], task=task), load_pairs(tmp_path)):
+        reloaded = again["train"]
+        assert (reloaded.features, reloaded.to_dict()) == (data["train"].features, data["train"].to_dict())
 
 
 def test_a_result_can_be_reshaped():
@@ -117,7 +118,7 @@ def test_a_result_can_be_reshaped():
 def test_description(tmp_path):
     path = tmp_path / "pairs.csv"
     path.write_text("".join(f"{q};{a};{label}\n" for q, a, label in [*RANKED, ("a b", "c d", "-")]), "utf-16")
-    lines = {" ".join(line.split()) for line in describe_pairs(path).splitlines()}
+    lines = {" ".join(line.split()) for line in describe_pairs(path, ReadOptions()).splitlines()}
     assert lines >= {
         "task ranking --task",
         "encoding utf-16 --encoding",

@@ -14,11 +14,12 @@ from hypothesis import strategies as st
 from bimpm_hf.errors import InputError
 from bimpm_hf.pairs.streaming import open_pairs
 from bimpm_hf.tables.opening import read_texts
+from bimpm_hf.tables.options import ReadOptions
 from bimpm_hf.tables.writing import write_rows
 
 
 def streamed(source, **options):
-    with open_pairs(source, **options) as pairs:
+    with open_pairs(source, ReadOptions(**options)) as pairs:
         return pairs.names, [(text, text_pair, list(row)) for text, text_pair, row in pairs]
 
 
@@ -60,7 +61,7 @@ def test_memory_does_not_grow_with_the_rows(tmp_path, name):
     def peak(count):
         write_rows(tmp_path / name, ["s1", "s2"], ([f"text {n}", "word " * 200] for n in range(count)))
         tracemalloc.start()
-        with open_pairs(tmp_path / name) as pairs:
+        with open_pairs(tmp_path / name, ReadOptions()) as pairs:
             assert sum(1 for _ in pairs) == count
         size = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
@@ -71,7 +72,7 @@ def test_memory_does_not_grow_with_the_rows(tmp_path, name):
 
 def test_read_texts(tmp_path, monkeypatch):
     (tmp_path / "texts.txt").write_text('"One, two"\r\n\r\nNA\tcafé\n', "utf-16")
-    assert read_texts(tmp_path / "texts.txt") == ['"One, two"', "NA\tcafé"]
+    assert read_texts(tmp_path / "texts.txt") == ['"One, two"', "", "NA\tcafé"]
     pipe(monkeypatch, "a\nb")
     assert read_texts("-") == ["a", "b"]
     with pytest.raises(InputError, match="no such file"):

@@ -1,12 +1,11 @@
 """Choosing the columns that hold the two texts, the label and the group."""
 
-import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import permutations
 from typing import Any
 
-from ..errors import InputError, listed
+from ..errors import InputError, listed, shown
 from ..label_names import UNLABELLED, is_usual_label, number_in, tidy
 from ..tables import column_names as vocabulary
 from ..tables.column_names import names_a_group, words_of
@@ -22,6 +21,11 @@ class Columns:
     text_pair: int
     label: int | None = None
     group: int | None = None
+
+    def described(self, table: Table) -> str:
+        text, text_pair = (shown(table.names[position]) for position in (self.text, self.text_pair))
+        label = "" if self.label is None else f", label {shown(table.names[self.label])}"
+        return f"texts {text} and {text_pair}{label}"
 
 
 class Column:
@@ -78,10 +82,12 @@ def choose_columns(table: Table, options: ReadOptions, *, labelled: bool = True)
     if options.columns is not None:
         wanted = as_list(options.columns)
         if len(wanted) not in (2, 3):
-            raise InputError(f"--columns takes TEXT,TEXT_PAIR or TEXT,TEXT_PAIR,LABEL, not {listed(wanted)}.")
-        chosen = [_find(name, table, "--columns") for name in wanted[: 2 + labelled] if name is not None]
+            raise InputError(
+                f"`columns=` takes TEXT,TEXT_PAIR or TEXT,TEXT_PAIR,LABEL, not {listed(wanted)}."
+            )
+        chosen = [_find(name, table, "`columns=`") for name in wanted[: 2 + labelled] if name is not None]
         if len(set(chosen)) < max(2, len(chosen)):
-            raise InputError(f"--columns needs different columns, not {listed(wanted)}.")
+            raise InputError(f"`columns=` needs different columns, not {listed(wanted)}.")
         text, text_pair = chosen[:2]
         label = chosen[2] if chosen[2:] else None
     else:
@@ -90,7 +96,7 @@ def choose_columns(table: Table, options: ReadOptions, *, labelled: bool = True)
         label = _label([c for c in columns if c not in texts], texts, table) if labelled else None
     group = None
     if labelled and options.group is not None:
-        group = _find(options.group, table, "--group")
+        group = _find(options.group, table, "`group=`")
     elif labelled:
         unused = [column for column in columns if column.position not in (text, text_pair, label)]
         group = next((column.position for column in unused if _is_group(column, table, text)), None)
@@ -147,7 +153,7 @@ def _find(wanted: str | int, table: Table, option: str) -> int:
 
 def _option_for(columns: list[Column], table: Table) -> str:
     names = [column.name if table.has_header else str(column.position) for column in columns]
-    return "--columns " + shlex.quote(",".join(names))
+    return f"`columns={','.join(names)!r}`"
 
 
 def _texts(columns: list[Column], table: Table) -> list[Column]:
@@ -179,11 +185,11 @@ def _texts(columns: list[Column], table: Table) -> list[Column]:
     if len(candidates := prose if len(prose) > 2 else filled) > 2:
         raise InputError(
             f"{table.source} has several columns of text ({listed(column.name for column in candidates)}); "
-            f"name the two and any label, as in {_option_for(candidates[:2], table)}[,LABEL]."
+            f"name the two, as in {_option_for(candidates[:2], table)}, and then any label."
         )
     raise InputError(
         f"Expected two columns of text in {table.source}, which has {listed(table.names)}; "
-        "name them with --columns TEXT,TEXT_PAIR[,LABEL], or check --delimiter."
+        "name them with `columns='TEXT,TEXT_PAIR,LABEL'`, or check `delimiter=`."
     )
 
 
@@ -228,7 +234,7 @@ def _label(others: list[Column], texts: list[Column], table: Table) -> int | Non
     for candidates in (
         [column for column in others if column.words == ("label",)],
         [column for column in others if column.words in (("labels",), ("gold", "label"), ("gold",))],
-        [column for column in plain if column.name in table.class_names],
+        [column for column in plain if table.class_names(column.position)],
         [column for column in named if column.values],
         named,
         [column for column in filled if column.holds_known_labels()],

@@ -2,18 +2,15 @@
 
 import uuid
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import pyarrow
 from datasets import ClassLabel, Dataset, DatasetDict, DatasetInfo, Features, Value
 
 from ..tables.options import ReadOptions
-from .sources import chosen_splits, fetched
-from .splits import Split, read_splits
-
-# Marks our own results, whose label order and task are settled and must not be decided again.
-DESCRIPTION = "Sentence pairs read by bimpm_hf.load_pairs."
+from ..task import Task
+from .pairs import Pairs
+from .splits import read_splits
 
 
 def load_pairs(
@@ -41,11 +38,8 @@ def load_pairs(
     options = ReadOptions(
         columns, task, encoding, delimiter, quoting, header, group, positive, unlabelled, sheet, split
     )
-    source = fetched(source)
-    if loaded := _already_loaded(source, options, labels):
-        return loaded
-    pairs = read_splits(source, options, labels)
-    return DatasetDict({name: _dataset(part, pairs.names) for name, part in pairs.splits.items()})
+    splits = read_splits(source, options, None if labels is None else Task("classes", tuple(labels)))
+    return DatasetDict({name: _dataset(pairs) for name, pairs in splits.items()})
 
 
 def task_of(dataset: Dataset | DatasetDict) -> str:
@@ -59,36 +53,14 @@ def task_of(dataset: Dataset | DatasetDict) -> str:
     return "ranking" if is_binary and "group" in dataset.features else "classes"
 
 
-def _already_loaded(source: Any, options: ReadOptions, labels: Sequence[str] | None) -> DatasetDict | None:
-    if isinstance(source, Dataset):
-        splits = DatasetDict(train=source)
-    elif isinstance(source, DatasetDict):
-        splits = DatasetDict(chosen_splits(source, options.split))
-    else:
-        return None
-    if not splits or replace(options, task=None, split=None) != ReadOptions():
-        return None
-    for dataset in splits.values():
-        if dataset.info.description != DESCRIPTION or dataset.column_names[:2] != ["text", "text_pair"]:
-            return None
-        if not set(dataset.column_names[2:]) <= {"label", "group"}:
-            return None
-        label = dataset.features.get("label")
-        if label and labels is not None and getattr(label, "names", None) != list(labels):
-            return None
-    return splits if options.task in (None, task_of(splits)) else None
-
-
-def _dataset(split: Split, names: list[str] | None) -> Dataset:
-    kinds = {
-        "text": Value("string"),
-        "text_pair": Value("string"),
-        "label": Value("float64") if names is None else ClassLabel(names=names),
-        "group": Value("int64"),
-    }
-    features = Features({name: kind for name, kind in kinds.items() if name in split.values})
-    table = pyarrow.table(split.values, schema=features.arrow_schema)
+def _dataset(pairs: Pairs) -> Dataset:
+    values: dict[str, Any] = {"text": pairs.texts, "text_pair": pairs.text_pairs}
+    features = Features(text=Value("string"), text_pair=Value("string"))
+    if task := pairs.task:
+        values["label"] = pairs.labels
+        features["label"] = Value("float64") if task.kind == "scores" else ClassLabel(names=list(task.names))
+    if pairs.groups is not None:
+        values["group"], features["group"] = pairs.groups, Value("int64")
+    table = pyarrow.table(values, schema=features.arrow_schema)
     # Left to itself, `Dataset` would make its fingerprint by hashing every row.
-    return Dataset(
-        table, DatasetInfo(description=DESCRIPTION, features=features), fingerprint=uuid.uuid4().hex
-    )
+    return Dataset(table, DatasetInfo(features=features), fingerprint=uuid.uuid4().hex)

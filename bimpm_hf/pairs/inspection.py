@@ -3,12 +3,15 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import fields
-from statistics import fmean, median
+from statistics import median
 from typing import Any
 
 from ..errors import shown
 from ..tables.options import ReadOptions
-from .splits import Pairs, Split, read_splits
+from ..terminal import printable
+from .pairs import Pairs
+from .sources import find_splits
+from .splits import WrittenSplit, as_pairs, read_written
 
 LISTED_CLASSES = 20
 OPTION_FOR = {
@@ -20,14 +23,15 @@ OPTION_FOR = {
 Fact = tuple[str, str]
 
 
-def describe_pairs(source: Any, **options: Any) -> str:
+def describe_pairs(source: Any, options: ReadOptions) -> str:
     """What `load_pairs` decides and drops with these options, and the option that overrides each."""
-    pairs = read_splits(source, ReadOptions(**options))
-    blocks = [[_line(*fact) for fact in _shared_facts(pairs)]]
-    for name, split in pairs.splits.items():
-        facts = _split_facts(split, pairs.names)
-        blocks.append([f"{name}: {split.table.source}", *(_line(*fact, indent=2) for fact in facts)])
-    return "\n\n".join("\n".join(block) for block in blocks)
+    written = read_written(find_splits(source, options), options)
+    splits = as_pairs(written, options)
+    blocks = [[_line(*fact) for fact in _shared_facts(splits)]]
+    for name, pairs in splits.items():
+        lines = [_line(*fact, indent=2) for fact in _split_facts(written[name], pairs)]
+        blocks.append([f"{name}: {written[name].table.source}", *lines])
+    return "\n\n".join("\n".join(map(printable, block)) for block in blocks)
 
 
 def _line(topic: str, value: str, indent: int = 0) -> str:
@@ -35,33 +39,35 @@ def _line(topic: str, value: str, indent: int = 0) -> str:
     return f"{' ' * indent + topic:<14}{value:<48}  {option}".rstrip()
 
 
-def _shared_facts(pairs: Pairs) -> Iterator[Fact]:
-    yield "task", pairs.task or "none, as there are no labels"
-    if pairs.names and len(pairs.names) == 2:
-        yield "positive", shown(pairs.names[1])
+def _shared_facts(splits: dict[str, Pairs]) -> Iterator[Fact]:
+    task = next((pairs.task for pairs in splits.values() if pairs.task), None)
+    yield "task", task.kind if task else "none, as there are no labels"
+    if task and len(task.names) == 2:
+        yield "positive", shown(task.names[1])
 
 
-def _split_facts(split: Split, names: list[str] | None) -> Iterator[Fact]:
-    table, values = split.table, split.values
-    yield from table.facts.items()
+def _split_facts(split: WrittenSplit, pairs: Pairs) -> Iterator[Fact]:
+    yield from split.table.facts.items()
     for role, position in vars(split.columns).items():
-        if role == "group" and role not in values:
+        if role == "group" and pairs.groups is None:
             continue
         unset = "rows with the same text" if role == "group" else "none"
-        yield role, unset if position is None else f"column {position}, {shown(table.names[position])}"
-    yield "pairs", f"{len(values['text']):,}"
+        yield role, unset if position is None else f"column {position}, {shown(split.table.names[position])}"
+    yield "pairs", f"{len(pairs):,}"
     yield "dropped", _counted(split.dropped.most_common()) or "none"
-    if "label" in values and names:
-        counts = Counter(values["label"])
-        yield "classes", _counted([(name, counts[index]) for index, name in enumerate(names)])
-    elif scores := values.get("label"):
-        yield "scores", f"{min(scores):g} to {max(scores):g}, mean {fmean(scores):.3g}"
-    if "group" in values:
-        sizes = Counter(values["group"]).values()
+    if pairs.task and pairs.labels is not None:
+        labels = pairs.labels
+        if pairs.task.kind == "scores":
+            yield "scores", f"{labels.min():g} to {labels.max():g}, mean {labels.mean():.3g}"
+        else:
+            counts = Counter(labels.tolist())
+            yield "classes", _counted([(name, counts[index]) for index, name in enumerate(pairs.task.names)])
+    if pairs.groups is not None:
+        sizes = Counter(pairs.groups.tolist()).values()
         yield "questions", f"{len(sizes):,}, with a median of {median(sizes):g} candidates"
-    for topic, role in (("first texts", "text"), ("second", "text_pair")):
-        yield topic, _lengths(values[role])
-    yield "example", f"{shown(values['text'][0])}, {shown(values['text_pair'][0])}"
+    yield "first texts", _lengths(pairs.texts)
+    yield "second", _lengths(pairs.text_pairs)
+    yield "example", f"{shown(pairs.texts[0])}, {shown(pairs.text_pairs[0])}"
 
 
 def _counted(counts: list[tuple[str, int]]) -> str:

@@ -1,5 +1,6 @@
 """One split of pairs, in memory."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -8,6 +9,8 @@ import numpy as np
 
 from ..label_names import match_labels
 from ..task import Task
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +22,8 @@ class Pairs:
     task: Task | None = None
     labels: np.ndarray | None = None  # int64 places in `task.names`, or float64 scores
     groups: np.ndarray | None = None  # for ranking, the number of each row's question
+    groups_guessed: bool = False  # they come from repeated first texts alone, so ranking is not certain
+    origin: str = "the data"  # one line: which file or split, columns and task were taken
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -31,11 +36,19 @@ class Pairs:
         rows = np.arange(len(self))[rows]
         labels, groups = (None if values is None else values[rows] for values in (self.labels, self.groups))
         texts, text_pairs = ([side[row] for row in rows.tolist()] for side in (self.texts, self.text_pairs))
-        return Pairs(texts, text_pairs, self.task, labels, groups)
+        return replace(self, texts=texts, text_pairs=text_pairs, labels=labels, groups=groups)
+
+    def without_empty_texts(self) -> "Pairs":
+        """Leaves out, and counts, the rows of which a side is blank: they say nothing about matching."""
+        filled = [bool(text.strip() and text_pair.strip()) for text, text_pair in self]
+        if all(filled):
+            return self
+        logger.warning("Left out %d of %d rows that have an empty text.", filled.count(False), len(self))
+        return self.select(filled)
 
     def relabelled(self, names: Sequence[str]) -> "Pairs":
         """The same classes, numbered and spelled as in a model's `names`."""
         assert self.task is not None and self.labels is not None
         present, places = np.unique(self.labels, return_inverse=True)
-        numbers = np.array(match_labels([self.task.names[each] for each in present], names))
+        numbers = np.array(match_labels([self.task.names[each] for each in present], names), np.int64)
         return replace(self, task=replace(self.task, names=tuple(names)), labels=numbers[places])

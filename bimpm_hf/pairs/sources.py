@@ -5,11 +5,14 @@ import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from ..errors import InputError, listed, shown
+from ..files import is_hub_id
+from ..hub import asking_hub
 from ..tables.column_names import words_of
 from ..tables.formats import BATCH_ROWS, arrow_table, open_file
 from ..tables.json_rows import records_in, records_table
@@ -22,36 +25,67 @@ SPLITS = {
     **dict.fromkeys(["test", "testing"], "test"),
 }
 DATA_SUFFIX = re.compile(r"\.(csv|tsv|tab|txt|json|jsonl|ndjson|parquet|pq|xlsx|xlsm|gz|bz2|xz|zip)$", re.I)
-HUB_ID = re.compile(r"([\w.-]+/)?[\w.-]+(:[\w.-]+)?", re.ASCII)
-
-Opener = Callable[[], AbstractContextManager[Table]]
 
 
-def fetched(source: Any) -> Any:
+@dataclass
+class SplitSource:
+    open: Callable[[], AbstractContextManager[Table]]
+    paths: list[Path] = field(default_factory=list)  # the files that it is read from
+
+
+def find_splits(source: Any, options: ReadOptions) -> dict[str, SplitSource]:
+    """Each split, or only the one asked for. A lone table is `train`, whatever was asked for."""
+    name = str(source) if isinstance(source, str | Path) else "the data"
+    source = _fetched(source)
+    if isinstance(source, Path) and source.is_dir():
+        files = chosen_splits(_split_files(source), options.split)
+        return {
+            split: SplitSource(partial(_open_shards, paths, options), paths) for split, paths in files.items()
+        }
+    if isinstance(source, Mapping) and source and all(_is_split(*item) for item in source.items()):
+        splits = chosen_splits(source, options.split)
+        return {split: _split_source(f"split {split} of {name}", splits[split], options) for split in splits}
+    return {"train": _split_source(name, source, options)}
+
+
+def role_of(split: str) -> str | None:
+    """`dev_r1` and `validation_matched` are for validation."""
+    return next((SPLITS[word] for word in reversed(words_of(split)) if word in SPLITS), None)
+
+
+def scoring_order(splits: Iterable[str]) -> list[list[str]]:
+    """The splits to score, in tiers, best first. Training splits count only if they are all."""
+    roles = {split: role_of(split) for split in splits}
+    tiers = [[split for split in roles if roles[split] == role] for role in ("test", "validation", None)]
+    return [tier for tier in tiers if tier] or [list(roles)]
+
+
+def only_split(tier: list[str]) -> str:
+    if len(tier) > 1:
+        raise InputError(f"The data has the splits {listed(tier)}; choose one, as in `split={tier[0]!r}`.")
+    return tier[0]
+
+
+def _split_source(name: str, data: Any, options: ReadOptions) -> SplitSource:
+    paths = [Path(data)] if isinstance(data, str | Path) and str(data) != "-" else []
+    return SplitSource(partial(_open_object, name, data, options), paths)
+
+
+def _fetched(source: Any) -> Any:
     """A Hub id or `save_to_disk` folder as its data set, another path as a `Path`, an object as it is."""
     if not isinstance(source, str | Path):
         return source
+    if is_hub_id(source):
+        return _from_hub(str(source))
     path = Path(source).expanduser()
     try:
-        is_local = str(path) == "-" or path.exists()
+        exists = str(path) == "-" or path.exists()
         is_saved = any((path / name).exists() for name in ("dataset_dict.json", "state.json"))
     except OSError as error:
         raise InputError(f"Cannot read {shown(str(path))}: {str(error.strerror).lower()}.") from None
-    return _from_disk(path) if is_saved else path if is_local else _from_hub(source)
-
-
-def find_splits(source: Any, options: ReadOptions) -> dict[str, Opener]:
-    """How to open each split, or only the one asked for. A lone table is `train`, whatever was asked for."""
-    source = fetched(source)
-    if isinstance(source, Path) and source.is_dir():
-        files = chosen_splits(_split_files(source), options.split)
-        return {split: partial(_open_shards, paths, options) for split, paths in files.items()}
-    if isinstance(source, Mapping) and source and all(_is_split(*item) for item in source.items()):
-        splits = chosen_splits(source, options.split)
-        return {
-            name: partial(_open_object, f"the {name} split", data, options) for name, data in splits.items()
-        }
-    return {"train": partial(_open_object, "the data", source, options)}
+    if not exists:
+        raise InputError(f"Cannot read {source}: no such file or folder.")
+    return _from_disk(path) if is_saved else path
 
 
 def chosen_splits(splits: Mapping[str, Any], wanted: str | None) -> dict[str, Any]:
@@ -61,7 +95,7 @@ def chosen_splits(splits: Mapping[str, Any], wanted: str | None) -> dict[str, An
         return {name: named[name] for name in (*SPLITS, *named) if name in named}
     name = wanted if wanted in named else SPLITS.get(wanted.lower(), wanted)
     if name not in named:
-        raise InputError(f"The data has no split {wanted!r}; give --split one of {listed(named)}.")
+        raise InputError(f"The data has no split {wanted!r}; give `split=` one of {listed(named)}.")
     return {name: named[name]}
 
 
@@ -122,33 +156,16 @@ def _from_disk(folder: Path) -> Any:
         return datasets.load_from_disk(str(folder))
     except (OSError, ValueError, KeyError) as error:
         raise InputError(
-            f"{folder} is not a whole saved data set ({_brief(error)}); save it again."
+            f"{folder} is not a whole saved data set ({shown(str(error))}); save it again."
         ) from None
 
 
-def _from_hub(source: str | Path) -> Any:
-    name, _, config = str(source).partition(":")
-    in_local_folder = "/" in name and Path(name).parent.is_dir()
-    if (
-        isinstance(source, Path)
-        or not HUB_ID.fullmatch(source)
-        or DATA_SUFFIX.search(name)
-        or in_local_folder
-    ):
-        raise InputError(f"Cannot read {source}: no such file or folder.")
+def _from_hub(source: str) -> Any:
     import datasets
 
-    try:
+    name, _, config = source.partition(":")
+    with asking_hub(f"Cannot read {source}, which is no file or folder, as a Hub data set (id or id:config)"):
         return datasets.load_dataset(name, config or None)
-    except Exception as error:  # the Hub's client, its transport and each builder raise their own kinds
-        raise InputError(
-            f"Cannot read {source}: no such file or folder, and as a Hub data set (id or id:config) "
-            f"it gave: {_brief(error)}"
-        ) from error
-
-
-def _brief(error: Exception) -> str:
-    return " ".join(str(error).split())[:300]
 
 
 def _open_object(source: str, data: Any, options: ReadOptions) -> AbstractContextManager[Table]:

@@ -1,18 +1,23 @@
-"""Reading all splits of a source, and making the decisions that they share."""
+"""Reading the splits of a source as `Pairs`, with the decisions that they share."""
 
 import logging
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from statistics import median
 from typing import Any
 
+import numpy as np
+
 from ..errors import InputError, listed
+from ..tables.column_names import words_of
 from ..tables.options import ReadOptions
 from ..tables.table import Table, as_text
+from ..task import Task
+from ..terminal import printable
 from .columns import Columns, choose_columns, read_pairs, same_columns
-from .labels import Labels, decide_labels
-from .sources import find_splits
+from .labels import LabelColumn, Labels, decide_labels
+from .pairs import Pairs
+from .sources import SplitSource, find_splits, only_split, scoring_order
 
 logger = logging.getLogger(__name__)
 
@@ -20,97 +25,130 @@ RANKING_CANDIDATES = 4  # the median for a question, from which data without que
 
 
 @dataclass
-class Split:
+class WrittenSplit:
+    """A split before it is known what its labels mean."""
+
     table: Table
     columns: Columns
-    values: dict[str, list[Any]]  # the columns of the data set
-    places: dict[str, str]  # where each label as written first occurs
+    texts: list[str] = field(default_factory=list)
+    text_pairs: list[str] = field(default_factory=list)
+    labels: list[str] = field(default_factory=list)
+    questions: list[str] = field(default_factory=list)  # each row's question id, or else its first text
+    places: dict[str, str] = field(default_factory=dict)  # where each label first occurs
     dropped: Counter[str] = field(default_factory=Counter)  # rows without a label, by what they had instead
 
 
-@dataclass
-class Pairs:
-    splits: dict[str, Split]
-    names: list[str] | None  # of the classes
-    task: str | None  # None without labels
+def read_splits(source: Any, options: ReadOptions, known: Task | None = None) -> dict[str, Pairs]:
+    """With `known`, a model's task, the labels come in that model's terms."""
+    return as_pairs(read_written(find_splits(source, options), options), options, known)
 
 
-def read_splits(source: Any, options: ReadOptions, known: Sequence[str] | None = None) -> Pairs:
-    splits: dict[str, Split] = {}
-    for name, open_table in find_splits(source, options).items():
-        with open_table() as table:
-            first = next((split for split in splits.values() if split.columns.label is not None), None)
-            columns = first and same_columns(table, first.table.names, first.columns)
-            splits[name] = _read(table, columns or choose_columns(table, options))
-
-    counts: Counter[str] = Counter()
-    places: dict[str, str] = {}
-    declared: list[str] = []
-    for split in splits.values():
-        if split.columns.label is not None:
-            counts.update(split.values["label"])
-            places = split.places | places
-            declared = declared or split.table.class_names.get(split.table.names[split.columns.label], [])
-    labels = decide_labels(counts, places, options, declared, known)
-    for split in splits.values():
-        _apply(labels, split)
-
-    task = _task(labels, list(splits.values()), options)
-    for split in splits.values():
-        keys = split.values.pop("group")
-        if task == "ranking":
-            numbers: dict[str, int] = {}
-            split.values["group"] = [numbers.setdefault(key, len(numbers)) for key in keys]
-    return Pairs(splits, labels.names, task)
-
-
-def _read(table: Table, columns: Columns) -> Split:
-    texts, text_pairs, labels, groups = [], [], [], []
-    places: dict[str, str] = {}
-    for number, text, text_pair, cells in read_pairs(table, columns):
-        texts.append(text)
-        text_pairs.append(text_pair)
-        if columns.label is not None:
-            label = table.text(number, cells[columns.label])
-            labels.append(label)
-            if label not in places:
-                places[label] = table.place(number)
-        groups.append((columns.group is not None and as_text(cells[columns.group]).strip()) or text.strip())
-    return Split(
-        table, columns, {"text": texts, "text_pair": text_pairs, "label": labels, "group": groups}, places
+def read_scored_split(source: Any, options: ReadOptions, known: Task | None = None) -> Pairs:
+    """The labelled split to measure a model on: a test split, else a validation split."""
+    sources = find_splits(source, options)
+    tiers = scoring_order(sources)
+    for tier in tiers:
+        splits = as_pairs(read_written({name: sources[name] for name in tier}, options), options, known)
+        if labelled := [name for name, pairs in splits.items() if pairs.task]:
+            return splits[only_split(labelled)]
+    if training := [name for name in sources if not any(name in tier for tier in tiers)]:
+        raise InputError(
+            f"Only a training split may have labels; give `split={training[0]!r}` to evaluate on it."
+        )
+    raise InputError(
+        "The data has no labels to evaluate against; name their column with `columns=`, or use predict."
     )
 
 
-def _apply(labels: Labels, split: Split) -> None:
-    """Put indices or scores for the labels as written. A split with no label at all keeps its rows."""
-    written = split.values.pop("label")
-    if labels.values.keys().isdisjoint(split.places):
-        logger.info("%s has no labels.", split.table.source)
-        return
-    split.dropped = Counter(label for label in written if label not in labels.values)
-    if split.dropped:
-        kept = [row for row, label in enumerate(written) if label in labels.values]
-        split.values = {name: [column[row] for row in kept] for name, column in split.values.items()}
-        logger.warning(
-            "%s: dropped %d of %d rows that have no label (%s); --unlabelled overrides that.",
-            *(split.table.source, split.dropped.total(), len(written), listed(split.dropped)),
+def read_written(sources: dict[str, SplitSource], options: ReadOptions) -> dict[str, WrittenSplit]:
+    splits: dict[str, WrittenSplit] = {}
+    for name, source in sources.items():
+        with source.open() as table:
+            first = next((split for split in splits.values() if split.columns.label is not None), None)
+            columns = first and same_columns(table, first.table.names, first.columns)
+            splits[name] = _read(table, columns or choose_columns(table, options))
+    return splits
+
+
+def _read(table: Table, columns: Columns) -> WrittenSplit:
+    split = WrittenSplit(table, columns)
+    for number, text, text_pair, cells in read_pairs(table, columns):
+        split.texts.append(text)
+        split.text_pairs.append(text_pair)
+        if columns.label is not None:
+            label = table.text(number, cells[columns.label])
+            split.labels.append(label)
+            if label not in split.places:
+                split.places[label] = table.place(number)
+        question_id = columns.group is not None and as_text(cells[columns.group]).strip()
+        split.questions.append(question_id or text.strip())
+    return split
+
+
+def as_pairs(
+    splits: dict[str, WrittenSplit], options: ReadOptions, known: Task | None = None
+) -> dict[str, Pairs]:
+    column = _label_column(list(splits.values()))
+    labels = decide_labels(column, options, known)
+    labelled = [split for split in splits.values() if not labels.values.keys().isdisjoint(split.places)]
+    if labelled and _is_ranking(labelled[0], labels.task, options, column.is_settled):
+        labels = replace(labels, task=replace(labels.task, kind="ranking"))
+    return {name: _pairs(split, labels, options) for name, split in splits.items()}
+
+
+def _label_column(splits: list[WrittenSplit]) -> LabelColumn:
+    column = LabelColumn()
+    for split in reversed(splits):  # so that the first split has the last word
+        if (position := split.columns.label) is not None:
+            column.counts.append(Counter(split.labels))
+            column.places |= split.places
+            column.words = words_of(split.table.names[position])
+            column.declared = split.table.class_names(position) or column.declared
+            column.is_settled = _has_own_layout(split.table)
+    return column
+
+
+def _has_own_layout(table: Table) -> bool:
+    """Whether the names and types are those that `load_pairs` gives, which say all about the task."""
+    if table.names not in (["text", "text_pair", "label"], ["text", "text_pair", "label", "group"]):
+        return False
+    return bool(table.class_names(2)) or table.features.get("label") == {"dtype": "float64", "_type": "Value"}
+
+
+def _is_ranking(split: WrittenSplit, task: Task, options: ReadOptions, is_settled: bool) -> bool:
+    asked = options.task == "ranking" or (options.task is None and options.group is not None)
+    if asked and len(task.names) != 2:
+        found = "scores" if task.kind == "scores" else listed(task.names)
+        raise InputError(
+            f"Ranking needs two label values, found {found}; use `task='classes'` or `task='scores'`."
         )
-    split.values["label"] = [labels.values[label] for label in written if label in labels.values]
-
-
-def _task(labels: Labels, splits: list[Split], options: ReadOptions) -> str | None:
-    if not labels.values:
-        return None
-    ranking_asked = options.task == "ranking" or (options.task is None and options.group is not None)
-    if labels.names is None or len(labels.names) != 2:
-        if ranking_asked:
-            found = listed(labels.names) if labels.names else "scores"
-            raise InputError(f"Ranking needs two label values, found {found}; use --task classes or scores.")
-        return "scores" if labels.names is None else "classes"
-    if options.task or ranking_asked:
-        return options.task or "ranking"
-    split = next(split for split in splits if "label" in split.values)
-    candidates = Counter(filter(None, split.values["group"])).values() or [1]
+    if asked or options.task or len(task.names) != 2:
+        return asked
+    candidates = Counter(filter(None, split.questions)).values() or [1]
     if split.columns.group is not None:
-        return "ranking" if max(candidates) > 1 else "classes"
-    return "ranking" if median(candidates) >= RANKING_CANDIDATES else "classes"
+        return is_settled or max(candidates) > 1
+    return not is_settled and median(candidates) >= RANKING_CANDIDATES
+
+
+def _pairs(split: WrittenSplit, labels: Labels, options: ReadOptions) -> Pairs:
+    """Rows without a label are dropped, but a split with no label at all keeps its rows."""
+    origin = printable(f"{split.table.source}: {split.columns.described(split.table)}")
+    if labels.values.keys().isdisjoint(split.places):
+        return Pairs(split.texts, split.text_pairs, origin=f"{origin}, no labels")
+    task = labels.task
+    values = np.array([labels.values.get(label, 0) for label in split.labels])
+    values = values.astype(np.float64 if task.kind == "scores" else np.int64)
+    pairs = Pairs(split.texts, split.text_pairs, task, values, origin=f"{origin}, task {task.kind}")
+    if task.kind == "ranking":
+        numbers: dict[str, int] = {}
+        groups = np.array([numbers.setdefault(question, len(numbers)) for question in split.questions])
+        guessed = split.columns.group is None and options.task is None
+        pairs = replace(pairs, groups=groups, groups_guessed=guessed)
+    split.dropped = Counter(label for label in split.labels if label not in labels.values)
+    if not split.dropped:
+        return pairs
+    logger.warning(
+        "%s: dropped %d of %d rows that have no label (%s); `unlabelled=` overrides that.",
+        *(printable(split.table.source), split.dropped.total(), len(pairs), listed(split.dropped)),
+    )
+    return pairs.select([label in labels.values for label in split.labels])

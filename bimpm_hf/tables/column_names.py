@@ -8,10 +8,10 @@ SECOND = {
     *("hypothesis", "answer", "passage", "document", "doc", "paragraph", "context", "evidence"),
     *("candidate", "response", "reply", "target", "tgt", "paraphrase", "sentence"),
 }
-LABEL = {
+SCORE = {"score", "rating", "grade", "similarity", "sim", "relatedness", "relevance"}
+LABEL = SCORE | {
     *("label", "labels", "gold", "target", "class", "y", "is", "judgment", "judgement", "quality"),
-    *("score", "rating", "grade", "similarity", "sim", "relatedness", "relevance", "relevant", "rel"),
-    *("duplicate", "paraphrase", "match", "entailment", "correct", "relation", "verdict"),
+    *("duplicate", "paraphrase", "match", "entailment", "correct", "relation", "verdict", "relevant", "rel"),
 }
 ID = {"id", "ids", "idx", "index", "qid", "pid", "docid", "uid", "guid", "uuid", "unnamed", "row", "number"}
 METADATA = {

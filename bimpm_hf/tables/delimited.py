@@ -20,14 +20,14 @@ SNIFFED_LENGTH = 20_000
 def delimited_table(text: Text, options: ReadOptions) -> Table:
     delimiter = {"tab": "\t", "\\t": "\t"}.get(options.delimiter or "", options.delimiter)
     if delimiter is not None and (len(delimiter) != 1 or delimiter in '"\r\n'):
-        raise InputError(f"--delimiter must be one character or the word tab, not {delimiter!r}.")
+        raise InputError(f"`delimiter=` must be one character or the word tab, not {delimiter!r}.")
     lines = [line for line in re.split(r"\r\n?|\n", text.head) if line.strip()]
     is_tabbed = sum("\t" in line for line in lines) > len(lines) / 2  # prose has commas, but no tabs
     candidates = delimiter or ("\t" if is_tabbed else DELIMITERS)
     sample = _sample(lines, candidates)
     dialect = clevercsv.Sniffer().sniff(sample, list(candidates)) if sample else None
     delimiter = dialect.delimiter if dialect and dialect.delimiter in list(candidates) else candidates[0]
-    quoting = as_flag(options.quoting, "--quoting")
+    quoting = as_flag(options.quoting, "`quoting=`")
     if quoting is None:  # only tabbed text is commonly written without quoting
         quoting = delimiter != "\t" or '"' not in sample or (dialect is not None and dialect.quotechar == '"')
     first_row = next((line for line in lines if delimiter in line), "")
@@ -68,9 +68,7 @@ def _rows(text: Text, delimiter: str, quoting: bool, spaced: bool) -> Iterator[R
             yield number, cells
             number = reader.line_num + 1
     except csv.Error as error:
-        cause = (
-            "a quoted field does not end at a closing quote; mend it, or use --quoting no if quotes are text"
-        )
+        cause = "a quoted field does not end at a quote; mend it, or use `quoting=False` if quotes are text"
         if "limit" in str(error):
             cause = (
                 f"a cell is over the limit of {MAX_CELL_LENGTH:,} characters; shorten it or close its quote"
@@ -84,6 +82,6 @@ def _none_swallowed(rows: Iterator[Row], source: str) -> Iterator[Row]:
         if any("\n" in cell and "\t" in cell for cell in cells):
             raise InputError(
                 f"{source}, line {number}: a quoted field seems to hold whole rows; "
-                "use --quoting no if quotes are text, or --quoting yes if it is one field."
+                "use `quoting=False` if quotes are text, or `quoting=True` if it is one field."
             )
         yield number, cells

@@ -51,7 +51,7 @@ def arrow_table(source: str, names: list[str], batches: Iterable[Any], features:
                 columns[position] = map(dict(enumerate(classes)).get, columns[position])
             yield from zip(*columns, strict=True)
 
-    return Table(source, names, enumerate(rows(), 1), class_names=class_names)
+    return Table(source, names, enumerate(rows(), 1), features=features)
 
 
 def _parquet_table(file: Any, source: str) -> Table:
@@ -92,12 +92,12 @@ def _sheet_table(file: Any, source: str, options: ReadOptions) -> Table:
         sheets = [sheet for sheet in workbook.worksheets if _holds_a_table(sheet)] or workbook.worksheets[:1]
         if len(sheets) > 1:
             titles = [sheet.title for sheet in sheets]
-            raise InputError(f"{source} has tables on the sheets {listed(titles)}; choose one with --sheet.")
+            raise InputError(f"{source} has tables on the sheets {listed(titles)}; choose one with `sheet=`.")
         sheet = sheets[0]
     elif (position := position_of(options.sheet, titles)) is not None:
         sheet = workbook.worksheets[position]
     else:
-        raise InputError(f"{source} has no sheet {options.sheet!r}; give --sheet one of {listed(titles)}.")
+        raise InputError(f"{source} has no sheet {options.sheet!r}; give `sheet=` one of {listed(titles)}.")
     table = grid_table(source, rows(), options, unit="row")
     table.facts |= {"format": "xlsx", "sheet": sheet.title}
     return table

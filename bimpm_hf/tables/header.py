@@ -37,7 +37,7 @@ def grid_table(
     grid = [texts[number] for number in numbers]
     if not any(map(any, grid)):
         raise InputError(f"{source} is empty; expected rows with two texts each.")
-    has_header = as_flag(options.header, "--header")
+    has_header = as_flag(options.header, "`header=`")
     start = 0 if bare else _title_rows(grid, has_header)
     if start:
         logger.info("%s: skipped the title above %s %d.", source, unit, numbers[start])
@@ -118,9 +118,9 @@ def _guess_header(top: list[str], below: Grid, place: str) -> bool:
     if sum(not _is_terse(cell) for cell in top) > 1 and not names_label:
         raise InputError(
             f"{place} may be a header or a pair with a bad label ({listed(top, 4)}); "
-            "mend it, or say which with --header yes or --header no."
+            "mend it, or say which with `header=True` or `header=False`."
         )
-    logger.info("%s is taken as the header; --header overrides that.", place)
+    logger.info("%s is taken as the header; `header=False` overrides that.", place)
     return True
 
 
@@ -166,7 +166,7 @@ def _fitted(rows: Iterator[Row], place: str, width: int, may_have_notes: bool) -
             if not may_have_notes:
                 raise InputError(
                     f"{place} {number}: expected {width} fields, found {_filled_width(cells)}; "
-                    "quote a text that holds the delimiter, or check --delimiter and --quoting."
+                    "quote a text that holds the delimiter, or check `delimiter=` and `quoting=`."
                 )
             if not told:
                 logger.warning("%s %d and on: left out fields after the first %d.", place, number, width)

@@ -90,14 +90,14 @@ def decode(stream: io.BufferedReader, source: str, encoding: str | None) -> Text
     )
     if encoding is None:
         raise InputError(
-            f"{source} is not text, Parquet or xlsx; save it as CSV, or give its --encoding if it is text."
+            f"{source} is not text, Parquet or xlsx; save it as CSV, or give its `encoding=` if it is text."
         )
     if encoding == "ascii":  # only the head is known to be
         encoding = "utf-8"
     try:
         text = io.TextIOWrapper(stream, encoding, newline="")
     except LookupError:
-        raise InputError(f"--encoding {encoding} is unknown; try a name such as utf-8 or cp1252.") from None
+        raise InputError(f"`encoding={encoding!r}` is unknown; try a name such as utf-8 or cp1252.") from None
     return Text(
         source, encoding.lower(), head.decode(encoding, "ignore").lstrip("\ufeff"), _lines(text, source)
     )
@@ -115,12 +115,12 @@ def _lines(text: io.TextIOWrapper, source: str) -> Iterator[str]:
         number = count + before.count(b"\n") + 1
         raise InputError(
             f"{source}, line {number}: this is not {text.encoding} text; "
-            "give the file's --encoding, such as cp1252, or save it as UTF-8."
+            "give the file's `encoding=`, such as cp1252, or save it as UTF-8."
         ) from None
 
 
 def read_texts(path: str | Path, encoding: str | None = None) -> list[str]:
-    """The lines of a file that are not blank. `-` is standard input."""
+    """Every line of a file. `-` is standard input."""
     with open_bytes(path) as stream:
         lines = decode(stream, source_name(path), encoding).lines
-        return [line.rstrip("\r\n") for line in lines if line.strip()]
+        return [line.rstrip("\r\n") for line in lines]

@@ -35,7 +35,7 @@ class ReadOptions:
 
     def __post_init__(self) -> None:
         if self.task not in (None, *TASKS):
-            raise InputError(f"--task must be classes, ranking or scores, not {self.task!r}.")
+            raise InputError(f"`task=` must be classes, ranking or scores, not {self.task!r}.")
 
 
 def as_flag(value: bool | str | None, option: str) -> bool | None:

@@ -26,12 +26,17 @@ class Table:
     unit: str = "row"  # what the rows' numbers count
     has_header: bool = True
     has_records: bool = False  # a record may leave out its label, while a short row is a broken one
-    class_names: dict[str, list[str]] = field(default_factory=dict)  # of `ClassLabel` columns
+    features: dict[str, Any] = field(default_factory=dict)  # column types, where `datasets` stored them
     facts: dict[str, str] = field(default_factory=dict)  # what was decided, for `bimpm inspect`
 
     def __post_init__(self) -> None:
         first, self.rows = look_ahead(self.rows)
         self.sample = [cells for _, cells in first]
+
+    def class_names(self, position: int) -> list[str]:
+        """Those of a `ClassLabel` column."""
+        feature = self.features.get(self.names[position])
+        return feature["names"] if isinstance(feature, dict) and feature.get("_type") == "ClassLabel" else []
 
     def place(self, number: int) -> str:
         return f"{self.source}, {self.unit} {number}"
@@ -42,7 +47,7 @@ class Table:
             if is_nested(cell):
                 raise InputError(
                     f"{self.place(number)}: expected one text or label, found {shown(cell)}; "
-                    "give each pair a row of its own, or choose other --columns."
+                    "give each pair a row of its own, or choose other `columns=`."
                 )
             return as_text(cell)
         if len(cell) > MAX_CELL_LENGTH:
