@@ -10,6 +10,8 @@ import hashlib
 import json
 import os
 import re
+import subprocess
+import sys
 import threading
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -24,15 +26,27 @@ def blob_id(content):
     return hashlib.sha1(b"blob %d\0" % len(content) + content).hexdigest()
 
 
+def is_private(request):
+    return bool(request.get("private")) or request.get("visibility") == "private"
+
+
 @dataclass
 class Repo:
     files: dict[str, bytes] = field(default_factory=dict)
     private: bool = False
     kind: str = "model"
+    gated: bool = False
+    history: list["Repo"] = field(default_factory=list)  # what it held before each commit
+
+    def at(self, revision):
+        for version in (self, *self.history):
+            if revision in ("main", "", None, version.sha):
+                return version
+        raise _Refusal(404, "Invalid rev id", "RevisionNotFound")
 
     @property
     def sha(self):
-        """Follows the files, so a test may change them directly. No history is kept."""
+        """Follows the files, so a test may change them directly."""
         return blob_id(repr(sorted((name, blob_id(data)) for name, data in self.files.items())).encode())
 
     def tree(self):
@@ -48,7 +62,8 @@ class LocalHub:
         self.repos: dict[str, Repo] = {}
         self.refuse_token = False  # 401 wherever a token is needed
         self.refuse_rights = False  # 403 on creating and writing
-        self.fail_commits = False  # 400, which the client does not retry
+        self.fail_commits = None  # a status and a message
+        self.failure = None  # the answer to every request: a status and a message, or "hang up"
         self._home = Path(tmp_dir) / "hf_home"
 
     def __enter__(self):
@@ -84,8 +99,44 @@ class LocalHub:
         self.repos[repo_id] = Repo(dict(files), private, "dataset")
 
 
+class User:
+    """A Python process that talks to a local Hub. One serves many tests, as its imports take seconds."""
+
+    PROGRAM = """
+import json, sys, time, traceback
+time.sleep = lambda seconds: None  # the client waits between retries
+answers, sys.stdout = sys.stdout, sys.stderr
+for line in sys.stdin:
+    try:
+        exec(json.loads(line))
+        answer = None
+    except Exception as error:
+        answer = str(error) if type(error).__name__ == "InputError" else [traceback.format_exc()]
+    print(json.dumps(answer), file=answers, flush=True)
+"""
+
+    def __init__(self, env, cwd):
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        self.process = subprocess.Popen(
+            [sys.executable, "-c", self.PROGRAM], env=env, cwd=cwd, text=True, **pipes
+        )
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *error):
+        self.process.communicate()
+
+    def run(self, code):
+        """The message of the `InputError` that `code` raises, or `None`."""
+        print(json.dumps(code), file=self.process.stdin, flush=True)
+        answer = json.loads(self.process.stdout.readline())
+        assert not isinstance(answer, list), answer[0]
+        return answer
+
+
 class _Refusal(Exception):
-    """Its arguments are a status, a message and, optionally, the Hub's error code."""
+    """Its arguments are a status, a message and, optionally, the Hub's error code and a commit."""
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -94,12 +145,19 @@ class _Handler(BaseHTTPRequestHandler):
         self.query = {name: values[0].lower() for name, values in parse_qs(url.query).items()}
         self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         self.signed_in = self.headers.get("Authorization") == f"Bearer {TOKEN}" and not self.hub.refuse_token
+        if self.hub.failure == "hang up":
+            return
         try:
+            if self.hub.failure:
+                raise _Refusal(*self.hub.failure)
             self.route(unquote(url.path))
         except _Refusal as refusal:
             self.refuse(*refusal.args)
 
     do_HEAD = do_POST = do_PUT = do_GET
+
+    def do_CONNECT(self):
+        self.refuse(407, "The local Hub is no proxy")
 
     def route(self, path):
         if path == "/api/whoami-v2":
@@ -111,11 +169,15 @@ class _Handler(BaseHTTPRequestHandler):
             self.reply({})
         elif path == "/api/repos/create":
             self.create(json.loads(self.body))
-        elif match := re.fullmatch(r"/api/(model|dataset)s/([^/]+/[^/]+)(?:/([\w-]+)/?[^/]*/?(.*))?", path):
-            kind, repo_id, action, folder = match.groups()
-            self.act(action, repo_id, self.find(repo_id, kind), folder)
-        elif match := re.fullmatch(r"/(datasets/)?([^/]+/[^/]+)/resolve/[^/]+/(.+)", path):
-            self.download(self.find(match[2], "dataset" if match[1] else "model"), match[3])
+        elif match := re.fullmatch(r"/api/(model|dataset)s/([^/]+/[^/]+)(?:/([\w-]+)/?([^/]*)/?(.*))?", path):
+            kind, repo_id, action, revision, folder = match.groups()
+            repo = self.find(repo_id, kind)
+            self.act(action, repo_id, repo if action == "auth-check" else repo.at(revision), folder)
+        elif match := re.fullmatch(r"/(datasets/)?([^/]+/[^/]+)/resolve/([^/]+)/(.+)", path):
+            repo = self.find(match[2], "dataset" if match[1] else "model")
+            if repo.gated:
+                raise _Refusal(403, "You are not in the authorized list", "GatedRepo")
+            self.download(repo.at(match[3]), match[4])
         else:
             raise _Refusal(404, f"The local Hub does not serve {path}")
 
@@ -138,6 +200,16 @@ class _Handler(BaseHTTPRequestHandler):
             self.reply({"files": [{"path": file["path"], **how} for file in json.loads(self.body)["files"]]})
         elif action == "commit":
             self.commit(repo_id, repo)
+        elif action == "commits":
+            commit = {"authors": [], "date": "2020-01-01T00:00:00.000Z", "title": "", "message": ""}
+            self.reply([{"id": version.sha, **commit} for version in (repo, *reversed(repo.history))])
+        elif action == "refs":
+            main = {"name": "main", "ref": "refs/heads/main", "targetCommit": repo.sha}
+            self.reply({"branches": [main], "converts": [], "tags": [], "pullRequests": []})
+        elif action == "settings":
+            self.require_rights()
+            repo.private = is_private(json.loads(self.body))
+            self.reply({})
         else:
             raise _Refusal(404, f"The local Hub does not serve {action}")
 
@@ -151,15 +223,18 @@ class _Handler(BaseHTTPRequestHandler):
         if repo_id in self.hub.repos:
             self.reply({"error": "You already created this repository", "url": url}, 409)
         else:
-            private = bool(request.get("private")) or request.get("visibility") == "private"
-            self.hub.repos[repo_id] = Repo({}, private, kind)
+            self.hub.repos[repo_id] = Repo({}, is_private(request), kind)
             self.reply({"url": url})
 
     def commit(self, repo_id, repo):
         self.require_rights()
         if self.hub.fail_commits:
-            raise _Refusal(400, "The commit failed")
-        for operation in map(json.loads, self.body.splitlines()):
+            raise _Refusal(*self.hub.fail_commits)
+        header, *operations = map(json.loads, self.body.splitlines())
+        if header["value"].get("parentCommit", repo.sha) != repo.sha:
+            raise _Refusal(412, "A commit has happened since")
+        repo.history.append(Repo(dict(repo.files), repo.private, repo.kind))
+        for operation in operations:
             if operation["key"] == "file":
                 repo.files[operation["value"]["path"]] = base64.b64decode(operation["value"]["content"])
             elif operation["key"] == "deletedFile":
@@ -178,7 +253,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def download(self, repo, name):
         if name not in repo.files:
-            raise _Refusal(404, "Entry not found", "EntryNotFound")
+            raise _Refusal(404, "Entry not found", "EntryNotFound", repo.sha)
         content = repo.files[name]
         self.reply(content, headers={"ETag": f'"{blob_id(content)}"', "X-Repo-Commit": repo.sha})
 
@@ -197,8 +272,9 @@ class _Handler(BaseHTTPRequestHandler):
         if self.hub.refuse_rights:
             raise _Refusal(403, "You don't have the rights to write under this namespace")
 
-    def refuse(self, status, message, code=None):
-        self.reply({"error": message}, status, {"X-Error-Message": message, "X-Error-Code": code})
+    def refuse(self, status, message, code=None, commit=None):
+        headers = {"X-Error-Message": message, "X-Error-Code": code, "X-Repo-Commit": commit}
+        self.reply({"error": message}, status, headers)
 
     def reply(self, content, status=200, headers=None):
         if not isinstance(content, bytes):

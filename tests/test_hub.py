@@ -1,19 +1,14 @@
 """The real client against a Hub on 127.0.0.1."""
 
 import json
-import shlex
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
-from helpers import PAIRS_FILE, ROWS, TINY_FLAGS, python_blocks, random_model, run_python
+from helpers import PAIRS_FILE, ROWS, TINY_FLAGS, python_blocks, run_python
 from huggingface_hub import ModelCard
 from local_hub import LocalHub
-from markdown_it import MarkdownIt
 
 from bimpm_hf import Matcher
-from bimpm_hf.training.card import model_card
 
 PUBLISH = """
 import sys
@@ -56,66 +51,8 @@ def test_every_way_of_publishing_works_and_leaks_nothing(vectors, tmp_path):
         card = ModelCard(hub.repos["someone/command"].files["README.md"].decode())
         assert card.data.pipeline_tag == "text-classification"
         assert "accuracy" in [result.metric_type for result in card.data.eval_results]
-        assert "vectors: vectors.txt" in card.text
+        assert "vectors: a local file" in card.text
         snippet = 'import sys; sys.modules["bimpm_hf"] = None\n' + python_blocks(card.text)[0]
         printed = json.loads(run_python("-c", snippet, env=hub.env).stdout.replace("'", '"'))
     expected = Matcher(tmp_path / "out").predict([("How old are you?", "What is your age?")])
     assert printed[0]["score"] == pytest.approx(expected.max(), abs=1e-5)
-
-
-FAILURES = """
-import os, sys
-import bimpm_hf
-
-for line in sys.stdin:
-    os.environ["HF_TOKEN"] = line.strip()
-    try:
-        bimpm_hf.train(sys.argv[1], "my model", vectors=sys.argv[2], epochs=1, push_to_hub="someone/m")
-    except bimpm_hf.InputError as error:
-        print(error, flush=True)
-"""
-
-
-def test_rights_are_checked_first_and_a_failed_upload_can_be_retried(vectors, tmp_path):
-    command, pipes = [sys.executable, "-c", FAILURES, PAIRS_FILE, vectors], {"stdin": -1, "stdout": -1}
-    with (
-        LocalHub(tmp_path / "hub") as hub,
-        subprocess.Popen(command, text=True, cwd=tmp_path, env=hub.env, **pipes) as user,
-    ):
-
-        def attempt(token=hub.env["HF_TOKEN"], **switches):
-            vars(hub).update(
-                {"refuse_token": False, "refuse_rights": False, "fail_commits": False} | switches
-            )
-            print(token, file=user.stdin, flush=True)
-            return user.stdout.readline()
-
-        assert "hf auth login" in attempt(token="")
-        assert "401" in attempt(refuse_token=True)
-        assert "403" in attempt(refuse_rights=True)
-        assert not (tmp_path / "my model").exists()
-        program, *retry = shlex.split(attempt(fail_commits=True).partition("Retry with: ")[2])
-        assert Matcher(tmp_path / "my model").labels
-        hub.fail_commits = False
-        subprocess.run([Path(sys.executable).with_name(program), *retry], env=hub.env, check=True)
-        assert (
-            hub.repos["someone/m"].files["config.json"]
-            == (tmp_path / "my model" / "config.json").read_bytes()
-        )
-
-
-def test_labels_stay_text_in_the_card():
-    labels = ["<b>x</b>", "[a](http://b) *c*\n# d `e` ![f](g) _h_"]
-    card = ModelCard(
-        model_card(
-            random_model(id2label=dict(enumerate(labels)))[0].config,
-            "classes",
-            {"f1": 1},
-            {},
-            "<i>\n---",
-            None,
-        )
-    )
-    page = MarkdownIt().render(card.text)
-    assert "<li>0: &lt;b&gt;x&lt;/b&gt;</li>\n<li>1: [a](http://b) *c* # d `e` ![f](g) _h_</li>" in page
-    assert "<h1>&lt;i&gt; ---</h1>" in page

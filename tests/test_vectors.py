@@ -9,11 +9,11 @@ import msgpack
 import numpy as np
 import pytest
 import torch
+from local_hub import LocalHub, Repo, User
 from safetensors.torch import save_file
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 
-from bimpm_hf.errors import InputError
-from bimpm_hf.vectors.loading import load_vectors
+from bimpm_hf import InputError, load_vectors
 
 WORDS = ["the", ",", ". . .", "at name@example.com", "new\u00a0york", "\u00a0", "2008", "0.5", "猫", "nan"]
 GLOVE = b"the 0.5 -1 2e-3\ncat 1 2 3\ndog 4 5 6\n"
@@ -66,7 +66,7 @@ def test_every_layout_round_trips(layout, suffix, write):
     for seed in range(12):
         vectors = np.random.default_rng(seed).normal(size=(len(words), 1 + seed**2)).astype(np.float32)
         loaded = load_vectors(write(encode(layout, words, vectors), f"v[1]{suffix}"))
-        assert (loaded.words, loaded.name, loaded.composed) == (words, f"v[1]{suffix}", set())
+        assert (loaded.words, loaded.name, loaded.composed) == (words, "a local file", set())
         np.testing.assert_array_equal(loaded.vectors, vectors, strict=True)
 
 
@@ -200,7 +200,7 @@ def spacy_model(tmp_path):
 def test_a_spacy_model_or_its_package(spacy_model):
     for folder in spacy_model, spacy_model.parent:
         loaded = load_vectors(folder)
-        assert (loaded.name, loaded.words) == ("en_tiny-1.0", ["the", "number", "coffee", "🦄", "X"])
+        assert (loaded.name, loaded.words) == ("a local model", ["the", "number", "coffee", "🦄", "X"])
         assert loaded.vectors.tolist() == [[2], [0], [1], [1], [2]]
 
 
@@ -267,17 +267,24 @@ def test_an_encoder_gives_whole_words_and_composes_needed_ones(kind, tmp_path):
     loaded = load_vectors(save_encoder(tmp_path, kind), max_words=5, needed=["cats", "cat", "cat§", "§"])
     expected = {"the": [1], "cat": [2], ".": [4], "猫": [5], "Cat": [6], "cats": [2.5]}
     assert list(as_dict(loaded).items()) == list(expected.items())
-    assert (loaded.name, loaded.composed) == (tmp_path.name, {"cats"})
+    assert (loaded.name, loaded.composed) == ("a local model", {"cats"})
     assert not {"<unk>", "[unused0]", "##s", "\ufffd"} & set(load_vectors(tmp_path).words)
 
 
-def test_an_encoder_in_bfloat16_shards(tmp_path):
+def test_an_encoder_in_bfloat16_shards_from_a_folder_the_hub_or_its_cache(tmp_path):
     weights = save_encoder(tmp_path, "wordpiece", torch.bfloat16) / "model.safetensors"
     weights.rename(tmp_path / "second.safetensors")
     shards = {"pooler.weight": "first.safetensors", "embeddings.word_embeddings.weight": "second.safetensors"}
     (tmp_path / "model.safetensors.index.json").write_text(json.dumps({"weight_map": shards}))
     loaded = load_vectors(tmp_path, max_words=1, needed=["猫"])
     assert (as_dict(loaded), loaded.composed) == ({"the": [1], "猫": [5]}, set())
+
+    check = "assert bimpm_hf.load_vectors('someone/encoder', max_words=1).vectors.tolist() == [[1]]"
+    files = {path.name: path.read_bytes() for path in tmp_path.iterdir()} | {"config.json": b"{}"}
+    with LocalHub(tmp_path) as hub, User(hub.env, tmp_path) as user:
+        hub.repos["someone/encoder"] = Repo(files)
+        assert user.run(f"import bimpm_hf, huggingface_hub; {check}") is None
+        assert user.run(f"huggingface_hub.constants.HF_HUB_OFFLINE = True; {check}") is None
 
 
 def test_an_encoder_with_cut_or_pickled_weights_is_refused(tmp_path):

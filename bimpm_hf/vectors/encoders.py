@@ -8,9 +8,9 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from safetensors import SafetensorError, safe_open
+from safetensors import safe_open
 
-from ..errors import InputError
+from ..hub import asking_hub
 from .files import Entry
 
 _TABLE_NAME = re.compile(r"(^|\.)(word_embeddings?|tok_embeddings|embed_tokens|wte|shared)\.weight$")
@@ -22,16 +22,13 @@ class EncoderTable:
     def __init__(self, source: str) -> None:
         from transformers import AutoTokenizer  # slow to import, and only encoders need it
 
-        try:
+        failure = f"No spaCy model or usable encoder in the folder {source}"
+        if not Path(source).is_dir():
+            failure = f"There is no file or folder {source}, and the Hub gave no encoder for `vectors=`"
+        with asking_hub(failure):
             self.table = _read_table(source)
             tokenizer = AutoTokenizer.from_pretrained(source, trust_remote_code=False)
             self.tokenizer = tokenizer.backend_tokenizer
-        except (OSError, ValueError, AttributeError, SafetensorError) as error:
-            problem = "No spaCy model or usable encoder in the folder"
-            if not Path(source).is_dir():
-                problem = "No such file or folder, and no usable encoder on the Hub, named"
-            reason = str(error).strip().partition("\n")[0]
-            raise InputError(f"{problem} {source}: {reason}") from error
         self.tokenizer.no_padding()
         self.tokenizer.no_truncation()
         ids = [index for index in sorted(self.tokenizer.get_vocab().values()) if index < len(self.table)]
@@ -69,17 +66,29 @@ def _needs_no_space(spelling: str) -> bool:
 
 
 def _read_table(source: str) -> np.ndarray:
-    from transformers.utils import cached_file
-
-    find = partial(cached_file, source, _raise_exceptions_for_missing_entries=False)
-    weights = find("model.safetensors")
-    if not weights and (index := find("model.safetensors.index.json")):
-        shards = json.loads(Path(index).read_bytes())["weight_map"]
-        weights = find(shards[_table_name(shards)])
+    weights = _find(source, "model.safetensors")
+    if not weights and (index := _find(source, "model.safetensors.index.json")):
+        shards = json.loads(index.read_bytes())["weight_map"]
+        weights = _find(source, shards[_table_name(shards)])
     if not weights:
         raise ValueError("it has no model.safetensors (pickled weights are never loaded).")
     with safe_open(weights, "pt") as tensors:  # NumPy has no bfloat16
         return tensors.get_tensor(_table_name(tensors.keys())).float().numpy()
+
+
+def _find(source: str, name: str) -> Path | None:
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from huggingface_hub.errors import LocalEntryNotFoundError, RemoteEntryNotFoundError
+
+    try:
+        path = Path(source, name) if Path(source).is_dir() else Path(hf_hub_download(source, name))
+    except RemoteEntryNotFoundError:
+        return None
+    except LocalEntryNotFoundError:  # offline; the cache also remembers which files the Hub does not have
+        if try_to_load_from_cache(source, name) is None:
+            raise
+        return None
+    return path if path.is_file() else None
 
 
 def _table_name(names: Iterable[str]) -> str:

@@ -1,21 +1,19 @@
 """Word vectors from any source, cut down to the words that a model needs."""
 
-import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
 from ..errors import InputError
+from ..files import is_hub_id
+from ..hub import LOCAL_FILE, LOCAL_MODEL
 from .encoders import EncoderTable
 from .files import Entry, find_archive, read_vector_file
-from .spacy import find_spacy_model, read_spacy_vectors, spacy_model_name
+from .spacy import find_spacy_model, read_spacy_vectors
 
 DEFAULT_VECTORS = "sentence-transformers/all-MiniLM-L6-v2"
-
-_HUB_ID = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*")
-_FILE_SUFFIXES = {".txt", ".vec", ".bin", ".gz", ".bz2", ".xz", ".zip", ".model", ".kv", ".w2v"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,12 +22,22 @@ class WordVectors:
 
     words: list[str] = field(repr=False)
     vectors: np.ndarray
-    name: str  # safe to publish: never a local path
+    name: str  # safe to publish: a Hub id, or no name at all
     composed: set[str] = field(default_factory=set, repr=False)  # words built from an encoder's pieces
 
 
+@dataclass(frozen=True)
+class VectorSource:
+    """Vectors that have been found, to be read once."""
+
+    location: str
+    name: str
+    entries: Iterator[Entry]
+    encoder: EncoderTable | None = None
+
+
 def load_vectors(
-    source: str | Path,
+    source: str | Path | VectorSource,
     *,
     max_words: int | None = 50_000,
     needed: Iterable[str] = (),
@@ -41,47 +49,41 @@ def load_vectors(
     `normalize` maps an entry to the word that a tokenizer makes of it, or to `None` to skip it.
     """
     if max_words is not None and max_words < 0:
-        raise InputError(f"Expected max_words to be 0 or more, or None for all words, but got {max_words}.")
-    name, entries, encoder = open_source(source)
+        raise InputError(f"Expected `max_words=` to be 0 or more, or None for all, but got {max_words}.")
+    found = source if isinstance(source, VectorSource) else open_vectors(source)
     needed = set(needed)
-    listed = _select(entries, max_words, needed, normalize)
-    composed = encoder.compose(sorted(needed - listed.keys())) if encoder else {}
+    listed = _select(found.entries, max_words, needed, normalize)
+    composed = found.encoder.compose(sorted(needed - listed.keys())) if found.encoder else {}
     kept = listed | composed
     if not kept:
-        raise InputError(f"Found no usable word in the vectors {source}; choose other vectors.")
+        raise InputError(f"Found no usable word in the vectors {found.location}; choose other `vectors=`.")
     words, vectors = list(kept), np.array(list(kept.values()), dtype=np.float32)
     finite = np.isfinite(vectors).all(axis=1)
     if not finite.all():
         raise InputError(
-            f"Expected finite numbers in {source}, but the vector of {words[finite.argmin()]!r} "
-            "holds NaN or infinity; remove that entry or choose other vectors."
+            f"Expected finite numbers in {found.location}, but the vector of {words[finite.argmin()]!r} "
+            "holds NaN or infinity; remove that entry or choose other `vectors=`."
         )
-    return WordVectors(words, vectors, name, set(composed))
+    return WordVectors(words, vectors, found.name, set(composed))
 
 
-def open_source(source: str | Path) -> tuple[str, Iterable[Entry], EncoderTable | None]:
-    """The source's public name, its entries, and its table of pieces if it is an encoder."""
+def open_vectors(source: str | Path) -> VectorSource:
+    """Fails on a wrong name or an unusable encoder, and leaves the long reading to `load_vectors`."""
     path = Path(source).expanduser()
-    if source and path.is_dir():
+    if source == DEFAULT_VECTORS or is_hub_id(source):
+        name, location = str(source), str(source)
+    elif source and path.is_dir():
+        name, location = LOCAL_MODEL, str(path)
         if model := find_spacy_model(path):
-            return spacy_model_name(model), read_spacy_vectors(model), None
-        name, encoder = path.resolve().name, EncoderTable(str(path))
+            return VectorSource(location, name, read_spacy_vectors(model))
     elif path.is_file() or find_archive(path):
-        return path.name, read_vector_file(path), None
-    elif isinstance(source, str) and _is_hub_id(source):
-        name, encoder = source, EncoderTable(source)
+        return VectorSource(str(path), LOCAL_FILE, read_vector_file(path))
     else:
         raise InputError(
-            f"No such file or folder: {source}. Give a vector file, a spaCy model or an encoder's Hub id."
+            f"No such file or folder: {source}. Give `vectors=` a file, a spaCy model or an encoder's Hub id."
         )
-    return name, encoder.entries(), encoder
-
-
-def _is_hub_id(source: str) -> bool:
-    """Tell an id from a mistyped path without waiting for the network."""
-    path = Path(source)
-    looks_local = path.suffix.lower() in _FILE_SUFFIXES or ("/" in source and path.parent.is_dir())
-    return source == DEFAULT_VECTORS or (bool(_HUB_ID.fullmatch(source)) and not looks_local)
+    encoder = EncoderTable(location)
+    return VectorSource(location, name, encoder.entries(), encoder)
 
 
 def _select(

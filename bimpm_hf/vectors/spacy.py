@@ -33,14 +33,6 @@ def find_spacy_model(folder: Path) -> Path | None:
     return next((model for model in candidates if (model / "vocab" / "strings.json").is_file()), None)
 
 
-def spacy_model_name(model: Path) -> str:
-    """Such as `en_core_web_lg-3.8.0`."""
-    try:
-        return "{lang}_{name}-{version}".format(**json.loads((model / "meta.json").read_bytes()))
-    except (OSError, ValueError, KeyError):
-        return model.resolve().name
-
-
 def read_spacy_vectors(model: Path) -> Iterator[Entry]:
     """Every entry in the order of the keys, which is by frequency. The table's rows are in no order."""
     try:
