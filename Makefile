@@ -20,10 +20,9 @@ lint: $(VENV)/installed
 check-wheel: $(VENV)/installed
 	bash scripts/check_wheel.sh $(BIN)/python
 
-# The tests again, with the lower bound on transformers that setup.cfg declares.
+# The tests again, with every lower bound that setup.cfg declares.
 test-oldest:
-	$(MAKE) test VENV=.venv-oldest \
-		PINS="$$(grep '^torch==' constraints.txt) $$(sed -n 's/^ *transformers>=\([0-9.]*\),.*/transformers==\1/p' setup.cfg)"
+	$(MAKE) test VENV=.venv-oldest PINS="$$(sed -n 's/^ *\([a-z-]*\)>=\([0-9.]*\).*/\1==\2/p' setup.cfg | xargs)"
 
 $(VENV)/installed: setup.cfg constraints.txt
 	$(PYTHON) -m venv $(VENV)

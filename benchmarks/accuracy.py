@@ -84,6 +84,7 @@ def ablation_rows(paper: Options) -> Iterator[Row]:
 def model_rows(paper: Options) -> Iterator[Row]:
     for name in ARCHITECTURES:
         yield short_run(f"{name}-compact", {"model": name})
+    yield short_run("bimpm-no-word-features", {"config": {"word_features": False}})
     yield short_run("bimpm-accurate", {"preset": "accurate"})
     yield short_run("bimpm-paper", paper)
     published_esim = {"model": "esim", "config": {"hidden_size": 300, "char_hidden_size": 0}}

@@ -1,22 +1,37 @@
-"""The MiniLM cross-encoder, in PyTorch and as int8 ONNX, timed from strings to scores as our models are."""
+"""The MiniLM cross-encoder, also as int8 ONNX, and the bi-encoder: from strings to scores, as ours are."""
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnxruntime
 import torch
 from onnxruntime.quantization import quantize_dynamic
-from sentence_transformers import CrossEncoder
+from sentence_transformers import CrossEncoder, SentenceTransformer
 
 NAME = "cross-encoder/ms-marco-MiniLM-L6-v2"
+BI_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 INPUTS = ["input_ids", "attention_mask", "token_type_ids"]
-Predict = Callable[[list[tuple[str, str]]], object]
+Predict = Callable[[list[tuple[str, str]]], Any]
 
 
 def cross_encoder() -> Predict:
     model = CrossEncoder(NAME, device="cpu")
     return lambda pairs: model.predict(pairs, show_progress_bar=False)
+
+
+def bi_encoder() -> Predict:
+    """The cosine of two sentence vectors. Each distinct sentence is encoded once."""
+    model = SentenceTransformer(BI_ENCODER, device="cpu")
+
+    def predict(pairs: list[tuple[str, str]]) -> np.ndarray:
+        texts = list(dict.fromkeys(text for pair in pairs for text in pair))
+        vectors = model.encode(texts, normalize_embeddings=True, show_progress_bar=False)
+        vector_of = dict(zip(texts, vectors, strict=True))
+        return np.array([vector_of[first] @ vector_of[second] for first, second in pairs])
+
+    return predict
 
 
 def int8_cross_encoder(folder: Path) -> Predict:

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser
 from pathlib import Path
 
-from datasets import DatasetDict
+from datasets import Dataset, DatasetDict
 
 from bimpm_hf import load_pairs
 
@@ -24,6 +24,10 @@ def load_set(name: str, folder: Path | None, sources: list[str]) -> DatasetDict:
     if not source:
         raise SystemExit(f"Where is {name}? Give --data FOLDER or --source {name}=HUB_ID.")
     return load_pairs(source)
+
+
+def pairs_of(rows: Dataset) -> list[tuple[str, str]]:
+    return list(zip(rows["text"][:], rows["text_pair"][:], strict=True))
 
 
 def subset(data: DatasetDict, rows: int, seed: int = 0) -> DatasetDict:

@@ -19,7 +19,7 @@ from typing import Any
 import torch
 import transformers
 from datasets import Dataset, DatasetDict
-from peers import cross_encoder, int8_cross_encoder
+from peers import bi_encoder, cross_encoder, int8_cross_encoder
 from port import build_port, port_batches
 from sets import add_data_options, load_set
 from timing import Job, race
@@ -85,6 +85,7 @@ class Bench:
                 [{"text": a, "text_pair": b} for a, b in pairs], batch_size=256
             ),
             "MiniLM": cross_encoder(),
+            "MiniLM bi-encoder": bi_encoder(),
             "MiniLM, int8": int8_cross_encoder(self.work),
         }
 
@@ -119,7 +120,7 @@ class Bench:
 
     def training(self, name: str) -> dict[str, float]:
         rows = self.data[name]["train"].select_columns(["text", "text_pair", "label"]).shuffle(0).take(6400)
-        rates = race({"port": self.port_job(pairs_of(rows), 64, 12, train=True)}, rounds=1)
+        rates = race({"port": self.port_job(pairs_of(rows), 64, 3, train=True)}, rounds=1)
         rows.to_json(self.work / "train.jsonl")
         shutil.rmtree(self.work / "trained", ignore_errors=True)
         options = [
