@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from .architectures import register_architectures
+from . import architectures  # noqa: F401
 from .errors import InputError
 from .models.configuration_bimpm import BiMPMConfig
 from .models.modeling_bimpm import BiMPMForSequenceClassification, BiMPMModel
@@ -46,6 +46,3 @@ def __getattr__(name: str) -> Any:
     if name not in _ON_FIRST_USE:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(_ON_FIRST_USE[name], __name__), name)
-
-
-register_architectures()

@@ -1,4 +1,4 @@
-"""The architectures by name, and their place among the Auto classes."""
+"""The architectures by name, and their place among the Auto classes, which importing this gives them."""
 
 from transformers import AutoConfig, AutoModel, AutoModelForSequenceClassification, AutoTokenizer
 
@@ -16,11 +16,8 @@ ARCHITECTURES: dict[str, type[PairForSequenceClassification]] = {
     "siagru": SiaGRUForSequenceClassification,
 }
 
-
-def register_architectures() -> None:
-    for name, classifier in ARCHITECTURES.items():
-        config = classifier.config_class
-        AutoConfig.register(name, config)
-        AutoModel.register(config, classifier.backbone_class)
-        AutoModelForSequenceClassification.register(config, classifier)
-        AutoTokenizer.register(config, BiMPMTokenizer)
+for name, classifier in ARCHITECTURES.items():
+    AutoConfig.register(name, classifier.config_class)
+    AutoModel.register(classifier.config_class, classifier.backbone_class)
+    AutoModelForSequenceClassification.register(classifier.config_class, classifier)
+    AutoTokenizer.register(classifier.config_class, BiMPMTokenizer)

@@ -58,7 +58,7 @@ def widen_vocabulary(folder: Path, others: list[Dataset]) -> tuple[Any, BiMPMTok
     old, tokenizer = open_folder(folder)
     ids = torch.arange(vocabulary.FIRST_WORD, len(tokenizer))
     words = tokenizer.known_words()
-    vectors = old.backbone.words.known_table(ids)[0].detach()
+    vectors = old.backbone.words.known(ids)[0].vectors.detach()
     kept = {
         w: v for w, v in zip(words, vectors, strict=True) if all(ord(c) < 0x250 or not c.isalpha() for c in w)
     }
@@ -87,9 +87,9 @@ def widen_vocabulary(folder: Path, others: list[Dataset]) -> tuple[Any, BiMPMTok
     config.update(head_values("classes", ["not_duplicate", "duplicate"]))
     model = BiMPMForSequenceClassification(config)
     model.load_state_dict({k: v for k, v in old.state_dict().items() if ".words." not in k}, strict=False)
-    model.backbone.words.vectors.weight[vocabulary.SEP] = old.backbone.words.known_table(
+    model.backbone.words.vectors.weight[vocabulary.SEP] = old.backbone.words.known(
         torch.tensor([vocabulary.SEP])
-    )[0].detach()
+    )[0].vectors.detach()
     model.backbone.words.set_words(vocabulary.FIRST_WORD, list(kept), torch.stack(list(kept.values())))
     return model, BiMPMTokenizer.from_words(kept)
 

@@ -1,16 +1,18 @@
 import json
+from functools import partial
 from pathlib import Path
 
 import pytest
 import torch
-from helpers import PAIRS, encode, load, logits_of, random_model, save
+from helpers import PAIRS, WORDS, encode, load, logits_of, random_model, save
 from huggingface_hub.errors import StrictDataclassError
 from safetensors.torch import load_file, save_file
+from sentence_transformers import CrossEncoder
 from torch.nn import functional
 from torch.testing import assert_close
-from transformers import AutoModel
+from transformers import AutoModel, AutoTokenizer, pipeline
 
-from bimpm_hf import BiMPMConfig, InputError, Matcher
+from bimpm_hf import BiMPMConfig, BiMPMForSequenceClassification, BiMPMTokenizer, InputError, Matcher
 
 STORED = Path(__file__).parent / "format_1"
 
@@ -27,6 +29,51 @@ def test_a_checkpoint_of_format_1_gives_its_logits():
     assert_close(
         torch.from_numpy(Matcher(STORED).logits(expected["pairs"])), torch.tensor(expected["logits"])
     )
+
+
+def test_an_export_of_format_1_gives_its_logits():
+    """Never regenerate this folder either. It was made from the other."""
+    expected = json.loads((STORED / "expected.json").read_bytes())
+    logits = Matcher(STORED.with_name("format_1_export")).logits(expected["pairs"])
+    assert_close(torch.from_numpy(logits), torch.tensor(expected["logits"]), atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize(
+    "opener",
+    [load, AutoModel.from_pretrained, partial(pipeline, "text-classification"), CrossEncoder, Matcher],
+)
+def test_a_tokenizer_of_other_weights_is_refused_even_at_the_same_size(folder, opener):
+    BiMPMTokenizer.from_words(WORDS[::-1]).save_pretrained(folder)
+    with pytest.raises(ValueError, match="belongs to other weights"):
+        opener(str(folder))
+
+
+def test_a_model_of_format_1_is_tied_to_the_tokenizer_that_it_was_loaded_beside(tmp_path):
+    model, tokenizer = load(STORED)
+    save(model, BiMPMTokenizer.from_words(tokenizer.known_words()[::-1]), tmp_path)
+    with pytest.raises(ValueError, match="belongs to other weights"):
+        load(tmp_path)
+    tokenizer.save_pretrained(tmp_path)
+    assert_close(logits_of(*load(tmp_path), PAIRS), logits_of(model, tokenizer, PAIRS))
+
+
+def test_a_model_built_by_hand_loads_alone_and_beside_any_tokenizer_that_fits(tmp_path):
+    model = BiMPMForSequenceClassification(BiMPMConfig(vocab_size=300, word_size=4, hidden_size=4)).eval()
+    model.save_pretrained(tmp_path)
+    assert_close(type(model).from_pretrained(tmp_path).state_dict(), model.state_dict())
+    (tokenizer := BiMPMTokenizer.from_words(WORDS)).save_pretrained(tmp_path)
+    assert_close(logits_of(*load(tmp_path), PAIRS), logits_of(model, tokenizer, PAIRS))
+    BiMPMTokenizer.from_words(map(str, range(100))).save_pretrained(tmp_path)
+    with pytest.raises(ValueError, match="belongs to other weights"):
+        load(tmp_path)
+
+
+def test_saved_files_are_equally_readable_and_hold_no_local_path(folder, tmp_path_factory):
+    again, cross = tmp_path_factory.mktemp("again"), CrossEncoder(str(folder), cache_folder=str(folder))
+    for tokenizer in (AutoTokenizer.from_pretrained(folder), cross.tokenizer):
+        files = list(save(cross.model, tokenizer, again).iterdir())
+        assert (again / "model.safetensors").stat().st_mode == (again / "config.json").stat().st_mode
+        assert [file.name for file in files if folder.name.encode() in file.read_bytes()] == []
 
 
 def test_a_newer_format_is_refused(folder):
@@ -62,7 +109,9 @@ def test_cut_off_or_pickled_weights_are_refused(folder):
 
 def test_a_backbone_alone_gets_a_new_head(folder, tmp_path_factory):
     bare = save(AutoModel.from_pretrained(folder), load(folder)[1], tmp_path_factory.mktemp("bare"))
-    assert logits_of(*load(bare, num_labels=3), PAIRS).shape == (len(PAIRS), 3)
+    model, _ = load(bare, num_labels=3)
+    assert model.head.output.out_features == 3
+    assert_close(model.backbone.state_dict(), load(folder)[0].backbone.state_dict())
     with pytest.raises(InputError, match="no head"):
         Matcher(bare)
 
@@ -116,6 +165,20 @@ def test_the_loss_follows_the_problem_type(problem_type, labels, loss):
     model, tokenizer = random_model(problem_type=problem_type)
     outputs = model(**encode(tokenizer, PAIRS[:2]), labels=labels)
     assert_close(outputs.loss, loss(outputs.logits, labels))
+
+
+@pytest.mark.parametrize(
+    ("outputs", "labels", "problem_type"),
+    [
+        (1, [4.5, 1.0], "regression"),
+        (2, [1, 0], "single_label_classification"),
+        (2, [[1.0, 1], [0, 1]], "multi_label_classification"),
+    ],
+)
+def test_the_first_loss_notes_the_problem_type(outputs, labels, problem_type):
+    model, tokenizer = random_model(num_labels=outputs)
+    model(**encode(tokenizer, PAIRS[:2]), labels=torch.tensor(labels))
+    assert model.config.problem_type == problem_type
 
 
 def test_states_and_alignments_come_on_request():

@@ -67,6 +67,39 @@ def test_a_symmetric_model_ignores_the_order(architecture):
     )
 
 
+def loss_and_gradients(model, tokenizer):
+    loss = model(**encode(tokenizer, PAIRS), labels=torch.arange(len(PAIRS)) % 2).loss
+    return loss, torch.autograd.grad(loss, model.head.dense.weight)
+
+
+@each_architecture
+def test_training_runs_under_full_determinism(architecture, request):
+    """That rules out `put_`, for which Apple's GPUs have no kernel either."""
+    model, tokenizer = random_model(architecture)
+    expected = loss_and_gradients(model, tokenizer)
+    request.addfinalizer(lambda: torch.use_deterministic_algorithms(False))
+    torch.use_deterministic_algorithms(True)
+    assert_close(loss_and_gradients(model, tokenizer), expected)
+
+
+def replica_of(module):
+    """As `DataParallel` makes one for each GPU: its weights are plain tensors."""
+    replica = module._replicate_for_data_parallel()
+    for name, child in module.named_children():
+        setattr(replica, name, replica_of(child))
+    for name, weight in module.named_parameters(recurse=False):
+        object.__setattr__(replica, name, weight.clone())
+    return replica
+
+
+@each_architecture
+def test_a_data_parallel_replica_trains(architecture):
+    model, tokenizer = random_model(architecture)
+    replica = replica_of(model)
+    assert not list(replica.parameters())
+    assert_close(loss_and_gradients(replica, tokenizer), loss_and_gradients(model, tokenizer))
+
+
 WITHOUT_THE_PACKAGE = """
 import json, sys
 sys.modules["bimpm_hf"] = None
@@ -106,4 +139,5 @@ def test_a_saved_folder_loads_and_trains_without_the_package(tmp_path, monkeypat
     output = run_python("-c", WITHOUT_THE_PACKAGE, json.dumps(PAIRS), *folders, cwd=tmp_path).stdout
     for parts, logits in zip(built.values(), json.loads(output.splitlines()[-1]), strict=True):
         assert_close(torch.tensor(logits), logits_of(*parts, PAIRS))
-    assert Matcher(tmp_path / "bimpm-tuned" / "checkpoint-2").predict(PAIRS).shape == (len(PAIRS), 2)
+    tuned = tmp_path / "bimpm-tuned" / "checkpoint-2"
+    assert_close(torch.from_numpy(Matcher(tuned).logits(PAIRS)), logits_of(*load(tuned), PAIRS))

@@ -1,6 +1,6 @@
 import numpy as np
 import torch
-from helpers import WORDS, encode, random_model
+from helpers import WORDS, encode, logits_of, random_model
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from reference import reference_logits
@@ -103,6 +103,19 @@ def test_a_zero_vector_has_cosine_zero_and_a_finite_gradient():
     matched.sum().backward()
     assert not matched.any()
     assert all(each.grad.isfinite().all() for each in (zero, *matching.parameters()))
+
+
+def test_a_word_matches_itself_however_products_are_rounded(monkeypatch):
+    model, tokenizer = random_model(word_features=True)
+    pairs = [(" ".join(ALL_WORDS), " ".join(ALL_WORDS[::-1]))]
+    expected = logits_of(model, tokenizer, pairs)
+    monkeypatch.setattr(torch.Tensor, "__matmul__", lambda a, b: torch.matmul(tf32(a), tf32(b)))
+    assert_close(logits_of(model, tokenizer, pairs), expected, atol=0.01, rtol=0)
+
+
+def tf32(values):
+    """Cut to ten bits, as a GPU may cut the inputs of a matrix product."""
+    return (values.contiguous().view(torch.int32) & -(2**13)).view(torch.float32)
 
 
 def test_unknown_words_get_unrelated_vectors_of_the_usual_norm():

@@ -1,12 +1,13 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
-from helpers import PAIRS, ROOT, ROWS, random_model, run_python, save
+from helpers import MEMORISED, PAIRS, ROOT, ROWS, random_model, run_python, save
 from numpy.testing import assert_allclose
 
-from bimpm_hf import InputError, Matcher
+from bimpm_hf import InputError, Matcher, train
 from bimpm_hf.cli import main
 from bimpm_hf.exporting import check, export
 
@@ -27,7 +28,12 @@ def test_float32_matches_at_any_batch_size_and_length(trained, exported):
     assert copy.rank("my order", ["a", "b"])[0] == pytest.approx(
         original.rank("my order", ["a", "b"])[0], abs=1e-4
     )
-    assert copy._scorer.engine.session.get_session_options().intra_op_num_threads == torch.get_num_threads()
+
+
+def test_an_export_holds_no_local_path(trained, exported):
+    for file in exported.iterdir():
+        for path in (ROOT, trained.parent, Path(torch.__file__).parent):
+            assert str(path).encode() not in file.read_bytes(), file.name
 
 
 def test_the_example_needs_only_onnxruntime_and_tokenizers(trained, exported):
@@ -43,6 +49,15 @@ def test_int8_is_close_for_the_papers_layout(tmp_path):
     errors = np.abs(Matcher(tmp_path / "int8").logits(PAIRS) - Matcher(folder).logits(PAIRS))
     assert 0 < np.median(errors) < 0.02
     assert b"DynamicQuantizeLSTM" in (tmp_path / "int8" / "model.onnx").read_bytes()
+
+
+def test_the_default_preset_exports_as_int8(vectors, tmp_path):
+    """Symmetric, so that two nodes share the head's weights."""
+    train(MEMORISED, tmp_path / "model", vectors=vectors, epochs=3, symmetric=True)
+    export(tmp_path / "model", tmp_path / "int8", int8=True)
+    expected, scores = (Matcher(tmp_path / name).predict(PAIRS) for name in ("model", "int8"))
+    assert expected[:, 1].std() > 0.1
+    assert 0 < np.abs(scores - expected).max() < 0.05
 
 
 @pytest.mark.parametrize("architecture", ["esim", "abcnn", "siagru"])

@@ -3,13 +3,14 @@ import numpy as np
 import pytest
 import torch
 from datasets import Dataset
-from helpers import PAIRS, PAIRS_FILE, ROWS, load, logits_of, random_model, save
+from helpers import PAIRS, PAIRS_FILE, ROOT, ROWS, load, logits_of, random_model, save
 from numpy.testing import assert_allclose
 from sentence_transformers.cross_encoder import (
     CrossEncoder,
     CrossEncoderTrainer,
     CrossEncoderTrainingArguments,
 )
+from sklearn.metrics import average_precision_score
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from torch.testing import assert_close
 from transformers import EarlyStoppingCallback, Trainer, TrainingArguments, pipeline
@@ -102,7 +103,12 @@ def test_trainer_gives_ranking_metrics_and_the_models_logits(ranker, tmp_path):
     result = (
         trainer := trainer_for(ranker, tmp_path, task="ranking", label_names=["labels", "group"])
     ).predict(trainer.eval_dataset)
-    assert 0 < result.metrics["test_map"] <= 1
+    labels, groups = result.label_ids
+    precisions = [
+        average_precision_score(labels[groups == group], result.predictions[groups == group, 0])
+        for group in set(groups[labels == 1])
+    ]
+    assert result.metrics["test_map"] == pytest.approx(np.mean(precisions))
     assert_allclose(result.predictions, Matcher(ranker).logits([row[:2] for row in ROWS[:64]]), atol=1e-5)
 
 
@@ -149,6 +155,29 @@ def test_cross_encoder_predicts_ranks_and_trains(trained, ranker, tmp_path):
         moved := changed(load(ranker)[0], load(tmp_path / "tuned")[0])
     )
     assert "head.dense.weight" in moved
+
+
+def test_cross_encoder_reads_as_much_of_long_unknown_text_as_matcher_does(tmp_path):
+    words = [f"слово{number}длинное" for number in range(1200)]
+    pairs = [(" ".join(words[:count]), " ".join(words[-count:])) for count in (300, 600)]
+    for folder in (save(*random_model(), tmp_path / "new"), ROOT / "tests" / "format_1"):
+        logits = CrossEncoder(str(folder)).predict(pairs, activation_fn=torch.nn.Identity())
+        assert_allclose(logits, Matcher(folder).logits(pairs), atol=1e-5)
+    assert CrossEncoder(str(folder), max_length=4096).max_seq_length == 4096
+
+
+def test_a_model_that_plain_trainer_fits_to_scores_is_served_without_a_sigmoid(tmp_path):
+    model, tokenizer = random_model(num_labels=1)
+    rows = [{**tokenizer(*pair), "label": 4.5} for pair in PAIRS[:8]]
+    arguments = TrainingArguments(tmp_path, max_steps=30, learning_rate=0.05, report_to=[], use_cpu=True)
+    Trainer(model, arguments, train_dataset=rows, processing_class=tokenizer).train()
+    folder, (text, text_pair) = str(tmp_path / "checkpoint-30"), PAIRS[0]
+    scores = [
+        Matcher(folder).predict(PAIRS[:1])[0],
+        CrossEncoder(folder).predict(PAIRS[0]),
+        pipeline("text-classification", folder)({"text": text, "text_pair": text_pair})["score"],
+    ]
+    assert_allclose(scores, 4.5, atol=0.5)
 
 
 def test_evaluator(trained):

@@ -7,9 +7,8 @@ from typing import Any, ClassVar
 from huggingface_hub.dataclasses import strict
 from transformers import PreTrainedConfig
 
+from .compatibility import FORMAT_VERSION, check_format
 from .vocabulary import FIRST_WORD, PAD
-
-FORMAT_VERSION = 1
 
 
 @strict
@@ -32,6 +31,7 @@ class PairConfig(PreTrainedConfig):
         symmetric: Whether (a, b) and (b, a) must get the same logits.
         score_mean, score_scale: Map the head's output to the range of the scores that it predicts.
         sources: Where the weights started: word vectors, earlier models and teachers.
+        vocabulary_fingerprint: Tells the tokenizer of these weights from any other.
         format_version: The layout of the checkpoint.
     """
 
@@ -61,15 +61,12 @@ class PairConfig(PreTrainedConfig):
     score_mean: float | int = 0.0
     score_scale: float | int = 1.0
     sources: list[str] | None = None
+    vocabulary_fingerprint: str | None = None
     pad_token_id: int = PAD
     format_version: int = FORMAT_VERSION
 
     def __post_init__(self, **kwargs: Any) -> None:
-        if self.format_version > FORMAT_VERSION:
-            raise ValueError(
-                f"This checkpoint has format {self.format_version}, and this release reads up to format "
-                f"{FORMAT_VERSION}; upgrade bimpm-hf."
-            )
+        check_format(self.format_version)
         names = [field.name for field in fields(self)]
         for key in kwargs:
             if meant := get_close_matches(key, names, n=1, cutoff=0.85):

@@ -1,90 +1,52 @@
 """Layer 3: multi-perspective matching, section 3.2 of the paper.
 
-The paper's matching function is f(a, b; W)[k] = cos(W[k] ∘ a, W[k] ∘ b). That equals
-(a ∘ b) · W[k]² / sqrt((a² · W[k]²) (b² · W[k]²)), so for all perspectives each term is one matrix product.
-
-Every tensor starts with the two LSTM directions. `w` is W², (2, perspectives, hidden). `alpha` is the cosine
-of each word with each, (2, batch, p's words, q's words). Results are (2, batch, words, perspectives).
+Each strategy matches the words of `p` against the sentence `q`, for a batch of pairs and both LSTM directions
+at once, and gives (2, batch, p's words, perspectives). `alpha` is the plain cosine of each word of `p` with
+each of `q`. Sentences are padded by repeating their last word, which changes no maximum.
 """
-
-from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
 from .configuration_bimpm import BiMPMConfig
-from .ragged import precise, take
-
-TINY = 1e-12  # a squared norm below this counts as zero
-
-
-class Sentence(NamedTuple):
-    """A batch of sentences as one strategy sees it, padded by repeating each one's last word."""
-
-    states: Tensor  # (2, batch, words, hidden)
-    inverse_norms: Tensor  # (2, batch, words, perspectives): 1 / |W[k] ∘ state|
-    mask: Tensor  # (batch, words)
+from .cosines import Perspectives, Vectors, largest, with_all_norms
+from .ragged import precise
 
 
-def full(p: Sentence, q: Sentence, w: Tensor, alpha: Tensor) -> Tensor:
+def f(a: Vectors, b: Vectors, W: Perspectives) -> Tensor:
+    """The matching function: f(a, b; W)[k] = cos(W[k] ∘ a, W[k] ∘ b)."""
+    return W.dot(a.values, b.values) * a.inverse_norms * b.inverse_norms
+
+
+def full_matching(p: Vectors, q: Vectors, W: Perspectives, alpha: Tensor, q_mask: Tensor) -> Tensor:
     """Each word against the other sentence's final state."""
-    final, inverse_norms = (
-        torch.cat([part[:1, :, -1:], part[1:, :, :1]]) for part in (q.states, q.inverse_norms)
-    )
-    return weigh(p.states * final, w) * p.inverse_norms * inverse_norms
+    return f(p, q.final(), W)
 
 
-def max_pooling(p: Sentence, q: Sentence, w: Tensor) -> tuple[Tensor, Tensor]:
-    """Each word against every word of the other, keeping each perspective's maximum; for both sentences."""
-    weighted = p.states[:, :, :, None] * w[:, None, None]  # (2, batch, p's words, perspectives, hidden)
-    dots = (q.states @ weighted.flatten(2, 3).mT).unflatten(
-        3, (-1, w.shape[1])
-    )  # (2, batch, q's, p's, perspectives)
+def maxpooling_matching(p: Vectors, q: Vectors, W: Perspectives) -> tuple[Tensor, Tensor]:
+    """Each perspective's maximum of f over the other's words; for `p` and for `q`, which share the work."""
+    dots = W.all_dots(q.values, p.values)  # (2, batch, q's words, p's words, perspectives)
     # A word's own norm does not change which partner is best, so it can wait.
-    best_of_p = largest(dots * q.inverse_norms[:, :, :, None], dim=2)
-    best_of_q = largest(dots * p.inverse_norms[:, :, None], dim=3)
-    return best_of_p * p.inverse_norms, best_of_q * q.inverse_norms
+    best_for_p = largest(dots * q.inverse_norms[:, :, :, None], dim=2)
+    best_for_q = largest(dots * p.inverse_norms[:, :, None], dim=3)
+    return best_for_p * p.inverse_norms, best_for_q * q.inverse_norms
 
 
-def attentive(p: Sentence, q: Sentence, w: Tensor, alpha: Tensor) -> Tensor:
+def attentive_matching(p: Vectors, q: Vectors, W: Perspectives, alpha: Tensor, q_mask: Tensor) -> Tensor:
     """Each word against the other's words, weighted by alpha. A cosine has no use for the paper's divisor."""
-    return cosine(p, (alpha * q.mask[:, None]) @ q.states, w)
+    return f(p, W.with_norms((alpha * q_mask[:, None]) @ q.values), W)
 
 
-def max_attentive(p: Sentence, q: Sentence, w: Tensor, alpha: Tensor) -> Tensor:
+def max_attentive_matching(p: Vectors, q: Vectors, W: Perspectives, alpha: Tensor, q_mask: Tensor) -> Tensor:
     """Each word against the other's most similar word."""
-    sentences = torch.arange(2 * alpha.shape[1], device=alpha.device).view(2, -1, 1)
-    best = sentences * alpha.shape[3] + alpha.max(3).indices
-    states, inverse_norms = (take(part.flatten(0, 2), best) for part in (q.states, q.inverse_norms))
-    return weigh(p.states * states, w) * p.inverse_norms * inverse_norms
+    return f(p, q.at(alpha.max(3).indices), W)
 
 
-def elementwise_max_attentive(p: Sentence, q: Sentence, w: Tensor, alpha: Tensor) -> Tensor:
-    """What other ports compute in place of `max_attentive`."""
-    return cosine(p, (alpha[..., None] * q.states[:, :, None]).amax(3), w)
-
-
-def cosine(p: Sentence, partners: Tensor, w: Tensor) -> Tensor:
-    return weigh(p.states * partners, w) * p.inverse_norms * inverse_root(weigh(partners * partners, w))
-
-
-def weigh(values: Tensor, w: Tensor) -> Tensor:
-    return (values.flatten(1, 2) @ w.mT).view(*values.shape[:3], w.shape[1])
-
-
-def largest(values: Tensor, dim: int) -> Tensor:
-    """`amax` is the faster forwards, but its backward pass keeps all of `values`."""
-    return values.max(dim).values if values.requires_grad else values.amax(dim)
-
-
-def inverse_root(squared_norms: Tensor) -> Tensor:
-    return squared_norms.clamp(min=TINY).rsqrt()
-
-
-def plain_cosines(p: Tensor, q: Tensor) -> Tensor:
-    """Every word of `p` with every word of `q`."""
-    p_scale, q_scale = (inverse_root((side * side).sum(-1, keepdim=True)) for side in (p, q))
-    return (p @ q.mT) * p_scale * q_scale.mT
+def elementwise_max_matching(
+    p: Vectors, q: Vectors, W: Perspectives, alpha: Tensor, q_mask: Tensor
+) -> Tensor:
+    """What other ports compute in place of `max_attentive_matching`."""
+    return f(p, W.with_norms((alpha[..., None] * q.values[:, :, None]).amax(3)), W)
 
 
 class Matching(nn.Module):
@@ -92,39 +54,27 @@ class Matching(nn.Module):
         super().__init__()
         by_word = config.max_attentive_mode == "word"
         self.one_sided = {
-            "full": full,
-            "attentive": attentive,
-            "max_attentive": max_attentive if by_word else elementwise_max_attentive,
+            "full": full_matching,
+            "attentive": attentive_matching,
+            "max_attentive": max_attentive_matching if by_word else elementwise_max_matching,
         }
-        self.num_perspectives = config.num_perspectives
         self.output_size = 2 * len(config.strategies) * config.num_perspectives
         shape = (2, config.num_perspectives, config.hidden_size)
         self.weights = nn.ParameterDict(
             [(name, nn.Parameter(torch.empty(shape))) for name in config.strategies]
         )
 
-    def forward(self, first: Tensor, second: Tensor, first_mask: Tensor, second_mask: Tensor) -> list[Tensor]:
+    def forward(self, first: Tensor, second: Tensor, p_mask: Tensor, q_mask: Tensor) -> list[Tensor]:
         """From states (batch, words, 2 * hidden) to both sides' vectors (batch, words, output_size)."""
-        squared = [precise(weights).square() for weights in self.weights.values()]
-        # One product gives every strategy's norms, and through a row of ones the plain norm.
-        stacked = torch.cat([*squared, torch.ones_like(squared[0][:, :1])], dim=1)
-        (*ps, plain_p), (*qs, plain_q) = (
-            self.views(first, first_mask, stacked),
-            self.views(second, second_mask, stacked),
-        )
-        alpha = (plain_p.states @ plain_q.states.mT) * plain_p.inverse_norms * plain_q.inverse_norms.mT
+        matrices = [Perspectives(precise(weights).square()) for weights in self.weights.values()]
+        *ps, plain_p = with_all_norms(first, matrices)
+        *qs, plain_q = with_all_norms(second, matrices)
+        alpha = (plain_p.values @ plain_q.values.mT) * plain_p.inverse_norms * plain_q.inverse_norms.mT
 
         found = []
-        for name, p, q, w in zip(self.weights, ps, qs, squared, strict=True):
-            if name in self.one_sided:
-                found.append((self.one_sided[name](p, q, w, alpha), self.one_sided[name](q, p, w, alpha.mT)))
-            elif torch.compiler.is_exporting() or first.shape[1] <= second.shape[1]:
-                found.append(max_pooling(p, q, w))
-            else:  # its first argument is repeated for each perspective, so should be the shorter
-                found.append(max_pooling(q, p, w)[::-1])
+        for name, p, q, W in zip(self.weights, ps, qs, matrices, strict=True):
+            if strategy := self.one_sided.get(name):
+                found.append((strategy(p, q, W, alpha, q_mask), strategy(q, p, W, alpha.mT, p_mask)))
+            else:
+                found.append(maxpooling_matching(p, q, W))
         return [torch.cat(side, dim=3).permute(1, 2, 0, 3).flatten(2) for side in zip(*found, strict=True)]
-
-    def views(self, states: Tensor, mask: Tensor, stacked: Tensor) -> list[Sentence]:
-        states = precise(states).unflatten(2, (2, -1)).permute(2, 0, 1, 3).contiguous()
-        inverse_norms = inverse_root(weigh(states * states, stacked))
-        return [Sentence(states, part, mask) for part in inverse_norms.split(self.num_perspectives, dim=3)]

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from .configuration_pair import PairConfig
 from .modeling_pair import PairForSequenceClassification, PairModel, Side, contrast
 from .ragged import precise
+from .words import WordLayer
 
 
 @strict
@@ -28,6 +29,7 @@ class ABCNNModel(PairModel):
 
     def __init__(self, config: ABCNNConfig) -> None:
         super().__init__(config)
+        self.words = WordLayer(config)
         self.context = nn.Identity()
         sizes = [self.words.output_size] + [config.hidden_size] * (config.num_blocks - 1)
         self.filters = nn.ModuleList(

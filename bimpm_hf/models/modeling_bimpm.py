@@ -1,55 +1,66 @@
-"""BiMPM: Bilateral Multi-Perspective Matching (Wang, Hamza and Florian, 2017)."""
+"""BiMPM: Bilateral Multi-Perspective Matching (Wang, Hamza and Florian, 2017), section 3.1.
+
+1. Word representation, and 2. context representation: `encode`, for each sentence alone.
+3. Matching, and 4. aggregation: `compare`, for each pair.
+5. Prediction: the classifier's `head`.
+"""
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from .configuration_bimpm import BiMPMConfig
-from .matching import Matching, plain_cosines
+from .features import NUM_WORD_FEATURES, word_features
+from .matching import Matching
 from .modeling_pair import PairForSequenceClassification, PairModel, Side
-from .ragged import Ragged, Spans, precise
+from .ragged import Ragged, Spans
 from .recurrent import LSTM, last_states
-
-SAME_WORD = 0.9999  # the cosine above which two word vectors are one word's
+from .words import WordLayer
 
 
 class BiMPMModel(PairModel):
-    """Layers 1 to 4: words, context, matching and aggregation."""
+    """Layers 1 to 4. To read sentences in another way, override `reading_layers` and `word_features`."""
 
     config: BiMPMConfig
 
     def __init__(self, config: BiMPMConfig) -> None:
         super().__init__(config)
-        self.context = LSTM(self.words.output_size, config.hidden_size)
+        self.words, self.context, num_features = self.reading_layers()
         self.matching = Matching(config)
-        extra_size = 3 * config.word_features + 2 * config.hidden_size * config.aggregate_context
+        extra_size = num_features * config.word_features + 2 * config.hidden_size * config.aggregate_context
         self.aggregation = LSTM(self.matching.output_size + extra_size, config.aggregation_size)
         self.output_size = 2 * config.aggregation_size * (config.match_first + config.match_second)
         self.post_init()
 
+    def reading_layers(self) -> tuple[nn.Module, nn.Module, int]:
+        """Layers 1 and 2, and the number of `word_features`."""
+        words = WordLayer(self.config)
+        return words, LSTM(words.output_size, self.config.hidden_size), NUM_WORD_FEATURES
+
+    def word_features(self, p: Side, q: Side) -> list[Tensor]:
+        return word_features(p.words, p.spans, q.words, q.spans)
+
     def compare(self, p: Side, q: Side) -> Tensor:
+        return self.aggregate(self.match(p, q), [p.spans, q.spans])
+
+    def match(self, p: Side, q: Side) -> list[Tensor]:
+        """Layer 3: for both sides, a matching vector for each word."""
         with torch.autocast(p.states.device.type, enabled=False):
             matched = self.matching(p.states, q.states, p.spans.mask, q.spans.mask)
-            inputs = [[self.dropout(side) for side in matched]]
+            parts = [[self.dropout(side) for side in matched]]
             if self.config.word_features:
-                cosines = plain_cosines(*(precise(side.words.padded(side.spans)) for side in (p, q)))
-                inputs.append([word_features(cosines, q.spans), word_features(cosines.mT, p.spans)])
+                parts.append(self.word_features(p, q))
         if self.config.aggregate_context:
-            inputs.append([p.states, q.states])
+            parts.append([p.states, q.states])
+        return [torch.cat(side, dim=2) for side in zip(*parts, strict=True)]
 
-        joined = [torch.cat(parts, dim=2) for parts in zip(*inputs, strict=True)]
-        sentences = Ragged.from_padded(joined, [p.spans, q.spans])
-        states = self.aggregation(sentences)
+    def aggregate(self, matched: list[Tensor], spans: list[Spans]) -> Tensor:
+        """Layer 4: a vector for each sentence, joined."""
+        states = self.aggregation(Ragged.from_padded(matched, spans))
         wanted = self.config.match_first, self.config.match_second
-        halves = [spans for spans, keep in zip(sentences.spans.halves(), wanted, strict=True) if keep]
+        sides = [side for side, keep in zip(states.spans.halves(), wanted, strict=True) if keep]
         if self.config.aggregation == "max":
-            return torch.cat([states.padded(spans).amax(1) for spans in halves], dim=1)
-        return torch.cat([last_states(states, spans) for spans in halves], dim=1)
-
-
-def word_features(cosines: Tensor, other: Spans) -> Tensor:
-    """Each word's exact match, highest cosine and mean cosine with the other sentence's words."""
-    highest = cosines.amax(2)
-    return torch.stack([(highest > SAME_WORD).to(cosines.dtype), highest, other.mean(cosines.mT)], dim=2)
+            return torch.cat([states.padded(side).amax(1) for side in sides], dim=1)
+        return torch.cat([last_states(states, side) for side in sides], dim=1)
 
 
 class BiMPMForSequenceClassification(PairForSequenceClassification):

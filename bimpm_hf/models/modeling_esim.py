@@ -8,6 +8,7 @@ from .configuration_pair import PairConfig
 from .modeling_pair import PairForSequenceClassification, PairModel, Side
 from .ragged import Ragged
 from .recurrent import LSTM
+from .words import WordLayer
 
 
 @strict
@@ -22,6 +23,7 @@ class ESIMModel(PairModel):
 
     def __init__(self, config: ESIMConfig) -> None:
         super().__init__(config)
+        self.words = WordLayer(config)
         size = config.hidden_size
         self.context = LSTM(self.words.output_size, size)
         self.projection = nn.Linear(8 * size, size)

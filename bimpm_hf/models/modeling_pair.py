@@ -1,19 +1,18 @@
-"""What every architecture shares: loading, the word layer, the head and the losses."""
+"""What every architecture shares: the way from ids to logits, the head and the losses."""
 
 from dataclasses import dataclass
 from typing import Any
 
 import torch
 from torch import Tensor, nn
-from transformers import PreTrainedModel
-from transformers import initialization as init
 from transformers.modeling_outputs import SequenceClassifierOutput
 from transformers.utils import ModelOutput, can_return_tuple
 
 from .configuration_pair import PairConfig
 from .dropout import Dropout
+from .parsing import join_sentences
+from .pretrained import PairPreTrainedModel
 from .ragged import Ragged, Spans, precise, similar_lengths, take
-from .words import WORD_NORM, WordLayer, join_sentences
 
 GROUP_WORDS = 4096  # bounds the memory of matching
 GROUP_PADDING = 256  # one more group costs as much as this many words
@@ -37,8 +36,8 @@ class PairModelOutput(ModelOutput):
 class Encoded:
     """All that is known of sentences before they are paired."""
 
-    words: Ragged
-    states: Ragged
+    words: Ragged  # from layer 1
+    states: Ragged  # from layer 2
 
     def side(self, spans: Spans) -> "Side":
         return Side(self.states.padded(spans), spans, self.words)
@@ -50,99 +49,19 @@ class Side:
 
     states: Tensor  # (batch, longest, width)
     spans: Spans
-    words: Ragged
-
-
-class PairPreTrainedModel(PreTrainedModel):
-    config: PairConfig
-    config_class: Any
-    base_model: Any
-    _auto_class: Any
-    base_model_prefix = "backbone"
-    accepts_loss_kwargs = False  # or Trainer would not average over accumulated batches
-    _keys_to_ignore_on_load_unexpected = [r"^head\."]  # noqa: RUF012
-
-    @torch.no_grad()
-    def _init_weights(self, module: nn.Module) -> None:
-        if isinstance(module, nn.Linear):
-            init.xavier_uniform_(module.weight)
-            if module.bias is not None:
-                init.zeros_(module.bias)
-        elif isinstance(module, nn.RNNBase):
-            for name, weight in module.named_parameters():
-                if name.startswith("weight"):
-                    init.xavier_uniform_(weight)
-                else:
-                    init.zeros_(weight)
-        elif isinstance(module, nn.ParameterDict):
-            for weight in module.values():
-                init.normal_(weight, std=(2 / weight.shape[-1]) ** 0.5)
-        elif isinstance(module, nn.Embedding):
-            is_offsets = module.padding_idx is not None
-            init.normal_(
-                module.weight, std=0 if is_offsets else min(WORD_NORM / module.embedding_dim**0.5, 0.5)
-            )
-        elif isinstance(module, WordLayer) and self.config.char_hidden_size:
-            init.zeros_(module.spellings)
-
-    def post_init(self) -> None:
-        super().post_init()
-        self.freeze_vectors()
-
-    def freeze_vectors(self) -> None:
-        self.get_input_embeddings().requires_grad_(not self.config.freeze_word_vectors)
-
-    def get_input_embeddings(self) -> nn.Embedding:
-        return self.base_model.words.vectors
-
-    def set_input_embeddings(self, value: Any) -> None:
-        words = self.base_model.words
-        added, words.vectors = value.num_embeddings - self.config.vocab_size, value
-        self.config.vocab_size += added
-        words.grow(added)
-        self.freeze_vectors()
-
-    @classmethod
-    def from_pretrained(cls, pretrained_model_name_or_path: Any, *args: Any, **kwargs: Any) -> Any:
-        """As in transformers, but with vectors still frozen, and never in part."""
-        wants_report = kwargs.pop("output_loading_info", False)
-        kwargs["use_safetensors"] = True
-        kwargs["output_loading_info"] = True
-        loaded: Any = super().from_pretrained(pretrained_model_name_or_path, *args, **kwargs)
-        model, report = loaded
-        had_head = model.config.saved_with_head
-        if missing := sorted(
-            key for key in report["missing_keys"] if had_head or not key.startswith("head.")
-        ):
-            raise ValueError(
-                f"The checkpoint {pretrained_model_name_or_path} lacks {len(missing)} weights that its "
-                f"config needs, such as {missing[0]}; copy or download it again."
-            )
-        model.freeze_vectors()
-        return (model, report) if wants_report else model
-
-    def save_pretrained(self, *args: Any, **kwargs: Any) -> None:
-        """Saves the code too, so that every Auto class loads the folder without this package."""
-        config_class = type(self.config)
-        family, module = config_class.__name__.removesuffix("Config"), f"modeling_{self.config.model_type}"
-        self.config.auto_map = {
-            "AutoConfig": f"{config_class.__module__.rpartition('.')[2]}.{family}Config",
-            "AutoModel": f"{module}.{family}Model",
-            "AutoModelForSequenceClassification": f"{module}.{family}ForSequenceClassification",
-        }
-        super().save_pretrained(*args, **kwargs)
+    words: Any  # all that layer 1 gave, in which `spans` lie
 
 
 class PairModel(PairPreTrainedModel):
-    """A backbone. An architecture has a `context` layer for one sentence, and can `compare` two."""
+    """A backbone. An architecture has `words` and `context` layers for one sentence, and can `compare` two."""
 
     _auto_class = "AutoModel"
+    words: Any
     context: nn.Module
     output_size: int
 
     def __init__(self, config: PairConfig) -> None:
         super().__init__(config)
-        self.words = WordLayer(config)
         self.dropout = Dropout(config.dropout)
 
     def compare(self, p: Side, q: Side) -> Tensor:
@@ -150,7 +69,7 @@ class PairModel(PairPreTrainedModel):
         raise NotImplementedError
 
     def encode(self, ids: Tensor) -> Encoded:
-        """Encode a run of ids in which `SEP` ends each sentence."""
+        """Layers 1 and 2, for a run of ids in which `SEP` ends each sentence."""
         words = self.words(ids)
         return Encoded(words, self.drop(self.context(self.drop(words))))
 
@@ -251,6 +170,8 @@ class PairForSequenceClassification(PairPreTrainedModel):
             return_dict=True,
         )
         logits = self.head(outputs.pooler_output)
+        if labels is not None and self.config.problem_type is None:
+            self.config.update(implied_problem(logits, labels))
         return SequenceClassifierOutput(
             loss=None if labels is None else label_loss(logits, labels, self.config.problem_type),
             logits=logits,
@@ -259,14 +180,19 @@ class PairForSequenceClassification(PairPreTrainedModel):
         )
 
 
+def implied_problem(logits: Tensor, labels: Tensor) -> dict[str, Any]:
+    """The config values that follow from the first labels, as for BERT. They decide how a model is served."""
+    if logits.shape[1] == 1:  # left to itself, CrossEncoder would put a sigmoid on a single output
+        activation = {"activation_fn": "torch.nn.modules.linear.Identity"}
+        return {"problem_type": "regression", "sentence_transformers": activation}
+    return {"problem_type": f"{'multi' if labels.is_floating_point() else 'single'}_label_classification"}
+
+
 def label_loss(logits: Tensor, labels: Tensor, problem_type: str | None) -> Tensor:
-    """With no `problem_type`, it follows from the outputs and the labels as it does for BERT."""
     logits = precise(logits)
-    if problem_type == "regression" or (
-        problem_type != "multi_label_classification" and logits.shape[1] == 1
-    ):
+    if problem_type == "regression":
         return nn.functional.mse_loss(logits, labels.to(logits).view_as(logits))
-    if problem_type == "multi_label_classification" or (problem_type is None and labels.is_floating_point()):
+    if problem_type == "multi_label_classification":
         return nn.functional.binary_cross_entropy_with_logits(logits, labels.to(logits).view_as(logits))
     return nn.functional.cross_entropy(
         logits, labels if labels.shape == logits.shape else labels.flatten().long()

@@ -6,6 +6,7 @@ from torch import Tensor, nn
 from .configuration_pair import PairConfig
 from .modeling_pair import PairForSequenceClassification, PairModel, Side, contrast
 from .recurrent import LSTM
+from .words import WordLayer
 
 
 @strict
@@ -24,6 +25,7 @@ class SiaGRUModel(PairModel):
 
     def __init__(self, config: SiaGRUConfig) -> None:
         super().__init__(config)
+        self.words = WordLayer(config)
         self.context = GRU(self.words.output_size, config.hidden_size)
         self.output_size = 12 * config.hidden_size
         self.post_init()

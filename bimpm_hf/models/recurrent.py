@@ -20,9 +20,14 @@ class LSTM(nn.Module):
         self.hidden_size = hidden_size
         self.directions = nn.ModuleList(self.cell(input_size, hidden_size) for _ in range(1 + bidirectional))
 
+    @property
+    def dtype(self) -> torch.dtype:
+        first: Any = self.directions[0]
+        return first.weight_ih_l0.dtype  # a replica under `DataParallel` has no `parameters()`
+
     def forward(self, inputs: Ragged) -> Ragged:
         """Each word's states, one for each direction."""
-        table, words = inputs.table.to(next(self.parameters()).dtype), len(inputs.rows)
+        table, words = inputs.table.to(self.dtype), len(inputs.rows)
         groups = [
             inputs.spans[members] for members in similar_lengths([inputs.spans], GROUP_WORDS, GROUP_PADDING)
         ]
@@ -44,10 +49,9 @@ class LSTM(nn.Module):
                 for order, group in zip(orders, groups, strict=True)
             ]
         )
-        rows = slots.new_empty(words + 1, len(directions)).put_(
-            slots, torch.arange(len(slots), device=table.device)
-        )
-        return Ragged(states, rows[:-1], inputs.spans)
+        places = torch.arange(len(slots), device=table.device)
+        rows = slots.new_empty((words + 1) * len(directions)).scatter_(0, slots, places)
+        return Ragged(states, rows.view(words + 1, -1)[:-1], inputs.spans)
 
     def call_library(self, table: Tensor, batches: list[Tensor]) -> Tensor:
         states = []

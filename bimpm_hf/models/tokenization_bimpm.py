@@ -8,13 +8,11 @@ from typing import Any, Self
 from tokenizers import AddedToken, Regex, Tokenizer, decoders, normalizers, pre_tokenizers, processors
 from tokenizers.models import BPE
 from transformers import TokenizersBackend
+from transformers.tokenization_utils_base import VERY_LARGE_INTEGER
 
-from .vocabulary import FIRST_WORD, MARKER, PAD, RESERVED_TOKENS, SEP
+from .vocabulary import FIRST_WORD, INVISIBLE, MARKER, PAD, SEP, WORD, tokens_for
 
-# Scripts written without spaces are read a character at a time.
-UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-WORD = rf"[\p{{L}}\p{{M}}\p{{N}}_&&[^{UNSPACED}]]+|\S\p{{M}}*"
-INVISIBLE = r"[\x{00}-\x{08}\x{AD}\x{200B}\x{200E}\x{200F}\x{2060}\x{FEFF}]"
+OLD_MAX_LENGTH = 4096  # in folders of format 1
 
 
 class BiMPMTokenizer(TokenizersBackend):
@@ -26,7 +24,7 @@ class BiMPMTokenizer(TokenizersBackend):
     @classmethod
     def from_words(cls, words: Iterable[str], do_lower_case: bool = True) -> Self:
         """A tokenizer that knows `words`, which are distinct and spelled as it would spell them."""
-        tokens = [*RESERVED_TOKENS, *(MARKER + word for word in words)]
+        tokens = tokens_for(words)
         vocab = {token: index for index, token in enumerate(tokens)}
         backend = Tokenizer(BPE(vocab, merges=[], byte_fallback=True, ignore_merges=True))
         backend.normalizer = normalizers.Sequence(
@@ -53,8 +51,15 @@ class BiMPMTokenizer(TokenizersBackend):
             pad_token=tokens[PAD],
             sep_token=tokens[SEP],
             split_special_tokens=True,
-            model_max_length=4096,
         )
+
+    @classmethod
+    def from_pretrained(cls, *args: Any, **kwargs: Any) -> Any:
+        """A limit in ids would cut unknown words far too early. The model has its own, in words."""
+        tokenizer = super().from_pretrained(*args, **kwargs)
+        if tokenizer.model_max_length == OLD_MAX_LENGTH and "model_max_length" not in kwargs:
+            tokenizer.model_max_length = VERY_LARGE_INTEGER
+        return tokenizer
 
     def known_words(self) -> list[str]:
         """The words that have an id of their own, in the order of their ids."""
