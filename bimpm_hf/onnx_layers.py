@@ -19,7 +19,7 @@ OPERATORS: dict[type, tuple[str, list[int], dict[str, int]]] = {
 
 
 class Exportable(nn.Module):
-    """A copy of a model. Padding and the two sentences can be told from the ids, so they are its only input."""
+    """A copy of a model. Padding and the two sentences can be told from the ids, its only input."""
 
     @torch.no_grad()
     def __init__(self, model: PairForSequenceClassification, int8: bool) -> None:

@@ -57,6 +57,13 @@ def test_plain_trainer_keeps_the_vectors_frozen_and_resumes_to_the_same_weights(
     assert not changed(whole.model, resumed.model)
 
 
+def test_trainers_pickle_is_listed_for_the_hub_to_leave_out(tmp_path):
+    (tmp_path / ".gitignore").write_text("notes")
+    trainer_for(ROOT / "tests" / "format_1", tmp_path, max_steps=2, save_steps=1).train()
+    assert (tmp_path / ".gitignore").read_text().split() == ["notes", "training_args.bin"]
+    assert (tmp_path / "checkpoint-2" / ".gitignore").read_text().split() == ["training_args.bin"]
+
+
 def test_gradient_accumulation_equals_a_larger_batch(trained, tmp_path):
     common = {"max_steps": 2, "dropout": 0.0, "optim": "sgd", "max_grad_norm": 0, "learning_rate": 0.5}
     large = trainer_for(trained, tmp_path, per_device_train_batch_size=16, **common)

@@ -53,7 +53,7 @@ class Side:
 
 
 class PairModel(PairPreTrainedModel):
-    """A backbone. An architecture has `words` and `context` layers for one sentence, and can `compare` two."""
+    """A backbone. It has `words` and `context` layers for one sentence, and can `compare` two."""
 
     _auto_class = "AutoModel"
     words: Any
