@@ -19,6 +19,7 @@ from typing import Any
 
 import torch
 import transformers
+from bimpm_hf.training.validation import pairs_of
 from plot import plot_models
 from sets import add_data_options, load_set, subset
 from timing import race
@@ -28,7 +29,6 @@ from bimpm_hf.architectures import ARCHITECTURES
 from bimpm_hf.evaluation.report import evaluate
 from bimpm_hf.models.configuration_bimpm import STRATEGIES
 from bimpm_hf.terminal import table
-from bimpm_hf.training.validation import pairs_of
 
 METRICS = {
     "quora": "accuracy",

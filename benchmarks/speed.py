@@ -18,6 +18,7 @@ from typing import Any
 
 import torch
 import transformers
+from bimpm_hf.training.validation import pairs_of
 from datasets import Dataset, DatasetDict
 from peers import bi_encoder, cross_encoder, int8_cross_encoder
 from port import build_port, port_batches
@@ -27,7 +28,6 @@ from timing import Job, race
 from bimpm_hf import BiMPMForSequenceClassification, BiMPMTokenizer, Matcher, new_model
 from bimpm_hf.exporting import export
 from bimpm_hf.terminal import table
-from bimpm_hf.training.validation import pairs_of
 
 SETS = ("quora", "wikiqa")
 PORT_WORDS = 30_000

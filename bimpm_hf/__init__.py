@@ -1,48 +1,71 @@
 """BiMPM as a Hugging Face model. Importing this package registers it with the Auto classes."""
 
+import pkgutil
+import sys
+from contextlib import suppress
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from . import architectures  # noqa: F401
+from wrapt import register_post_import_hook
+
 from .errors import InputError
-from .models.configuration_bimpm import BiMPMConfig
-from .models.modeling_bimpm import BiMPMForSequenceClassification, BiMPMModel
-from .models.tokenization_bimpm import BiMPMTokenizer
-from .runtime.checkpoints import STARTER
-from .runtime.matcher import Matcher
-from .vectors.loading import load_vectors
 
 if TYPE_CHECKING:
     from .evaluation.metrics import compute_metrics
+    from .evaluation.report import evaluate
+    from .exporting import export
+    from .models.configuration_bimpm import BiMPMConfig
+    from .models.modeling_bimpm import BiMPMForSequenceClassification, BiMPMModel
+    from .models.tokenization_bimpm import BiMPMTokenizer
     from .pairs.datasets import load_pairs
+    from .runtime.matcher import Matcher
     from .training.building import new_model
     from .training.run import train
+    from .vectors.loading import load_vectors
 
-__all__ = [
-    "STARTER",
-    "BiMPMConfig",
-    "BiMPMForSequenceClassification",
-    "BiMPMModel",
-    "BiMPMTokenizer",
-    "InputError",
-    "Matcher",
-    "compute_metrics",
-    "load_pairs",
-    "load_vectors",
-    "new_model",
-    "train",
-]
+    STARTER: str
 
-# These need `datasets` or `Trainer`, which take seconds to import.
-_ON_FIRST_USE = {
+__version__ = "0.2.0"
+
+# Each is imported on first use: torch and transformers take seconds, and an export needs neither.
+_HOMES = {
+    "BiMPMConfig": ".models.configuration_bimpm",
+    "BiMPMForSequenceClassification": ".models.modeling_bimpm",
+    "BiMPMModel": ".models.modeling_bimpm",
+    "BiMPMTokenizer": ".models.tokenization_bimpm",
+    "Matcher": ".runtime.matcher",
     "compute_metrics": ".evaluation.metrics",
+    "evaluate": ".evaluation.report",
+    "export": ".exporting",
     "load_pairs": ".pairs.datasets",
+    "load_vectors": ".vectors.loading",
     "new_model": ".training.building",
     "train": ".training.run",
 }
+__all__ = ["STARTER", "InputError", *_HOMES]
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _ON_FIRST_USE:
+    if name == "STARTER":
+        return import_module(".starter", __name__).whole_folder()
+    if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(_ON_FIRST_USE[name], __name__), name)
+    return getattr(import_module(_HOMES[name], __name__), name)
+
+
+def __dir__() -> list[str]:
+    return [*globals(), *__all__]
+
+
+def _register(_: object) -> None:
+    # If it was one of our model files that imported transformers, as in unpickling, that file is still
+    # half run and cannot be imported. Its own hook then tries again.
+    if sys.modules.get("transformers"):
+        with suppress(ImportError):
+            import_module(".architectures", __name__)
+
+
+for _file in pkgutil.iter_modules([str(Path(__file__).with_name("models"))]):
+    register_post_import_hook(_register, f"{__name__}.models.{_file.name}")
+register_post_import_hook(_register, "transformers")

@@ -13,17 +13,21 @@ from torch import Tensor
 
 from .errors import InputError
 from .files import require_empty, staged
+from .hub import public_sources
 from .models.tokenization_bimpm import BiMPMTokenizer
 from .onnx_layers import Exportable
-from .runtime.checkpoints import CARD_FILE, ONNX_FILE, find_model, load_model
-from .runtime.engines import ONNX_EXTRA
+from .quiet import quiet_libraries
+from .runtime.checkpoints import CARD_FILE, ONNX_FILE, find_model
 from .runtime.matcher import Matcher
+from .runtime.onnx_engine import ONNX_EXTRA
+from .runtime.torch_engine import load_model
 
 FLOAT_TOLERANCE = 1e-4
 INT8_TOLERANCE = 0.05  # of the largest logit
 TRANSPOSED = {"LSTM": (1, 2), "Gemm": (1,)}  # the inputs that the quantizer transposes
 
 
+@quiet_libraries()
 def export(model: str | Path, output: str | Path, int8: bool = False, revision: str | None = None) -> float:
     """Write a folder that runs on `onnxruntime` and `tokenizers` alone. Returns its typical logit error."""
     try:
@@ -31,11 +35,12 @@ def export(model: str | Path, output: str | Path, int8: bool = False, revision: 
     except ImportError as error:
         raise InputError(ONNX_EXTRA) from error
     require_empty(Path(output))
-    source = find_model(model)
+    source = find_model(model, revision)
     original = Matcher(source, "cpu")
     loaded, tokenizer = load_model(source), BiMPMTokenizer.from_pretrained(source)
 
     with staged(Path(output)) as folder:
+        loaded.config.sources = public_sources(loaded.config.sources)
         loaded.config.save_pretrained(folder)
         tokenizer.save_pretrained(folder)
         for code in folder.glob("*.py"):

@@ -62,6 +62,22 @@ class Task:
             return np.exp(-np.logaddexp(0, -logits))
         return np.exp(logits - np.logaddexp.reduce(logits, axis=1, keepdims=True))
 
+    def decide(self, scores: np.ndarray, threshold: float | None) -> np.ndarray:
+        """Each row's likeliest class; with a threshold, whether its last score reaches that."""
+        return scores.argmax(axis=1) if threshold is None else (scores[:, -1] >= threshold).astype(int)
+
+    def check_threshold(self, threshold: float | None) -> None:
+        if threshold is None:
+            return
+        if len(self.outputs) > (2 if self.kind == "classes" else 1):
+            raise InputError(
+                f"`threshold=` needs one output or two classes, and the model has {len(self.outputs)}."
+            )
+        if np.isnan(threshold) or (self.kind != "scores" and not 0 <= threshold <= 1):
+            raise InputError(
+                f"`threshold=` must be a score, for probabilities from 0 to 1, but is {threshold}."
+            )
+
     def column(self, label: str | None) -> int:
         """The output that is `label`; without one, the only output or the positive class of two."""
         if label is not None:

@@ -8,17 +8,15 @@ def printable(text: str) -> str:
     return "".join(repr(char)[1:-1] if unicodedata.category(char) == "Cc" else char for char in text)
 
 
-def width_of(text: str) -> int:
-    spacing = (char for char in text if unicodedata.category(char) not in ("Mn", "Me", "Cf"))
-    return sum(2 if unicodedata.east_asian_width(char) in "WF" else 1 for char in spacing)
-
-
 def table(rows: list[list[str]]) -> str:
     """Columns lined up: the first to the left, the others to the right."""
-    rows = [[printable(cell) for cell in row] for row in rows]
-    widths = [max(map(width_of, cells)) for cells in zip(*rows, strict=True)]
-    lines = []
-    for first, *rest in rows:
-        padded = (" " * (width - width_of(cell)) + cell for cell, width in zip(rest, widths[1:], strict=True))
-        lines.append("  ".join([first + " " * (widths[0] - width_of(first)), *padded]))
-    return "\n".join(lines)
+    from rich.console import Console  # a server's install leaves it out
+    from rich.table import Column, Table
+
+    grid = Table.grid(Column(), *(Column(justify="right") for _ in rows[0][1:]), padding=(0, 2))
+    for row in rows:
+        grid.add_row(*map(printable, row))
+    console = Console(width=10**6, color_system=None, markup=False, emoji=False, force_jupyter=False)
+    with console.capture() as capture:
+        console.print(grid)
+    return capture.get().rstrip("\n")

@@ -44,3 +44,12 @@ def ranker(tmp_path_factory, vectors):
         PAIRS_FILE, folder, vectors=vectors, epochs=4, learning_rate=0.01, config=TINY, task="ranking"
     )
     return folder
+
+
+@pytest.fixture
+def train(tmp_path, vectors):
+    def run(data, **options):
+        defaults = {} if "from_model" in options else {"vectors": vectors, "config": TINY}
+        return bimpm_hf.train(data, tmp_path / "out", **defaults | {"epochs": 2} | options), tmp_path / "out"
+
+    return run

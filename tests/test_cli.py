@@ -1,15 +1,17 @@
 import csv
 import io
 import json
+import re
 
 import numpy as np
 import pytest
-from helpers import PAIRS_FILE, ROWS, TINY_FLAGS, run_python
+from helpers import PAIRS_FILE, ROOT, ROWS, TINY_FLAGS
 from numpy.testing import assert_allclose
 from sklearn.metrics import f1_score
 
-from bimpm_hf import Matcher
-from bimpm_hf.cli import main
+import bimpm_hf
+from bimpm_hf import InputError, Matcher
+from bimpm_hf.cli import main, with_flags
 
 TRUTH = [row[2] == "duplicate" for row in ROWS]
 
@@ -41,7 +43,7 @@ def test_train_prints_only_its_metrics(bimpm, vectors, tmp_path):
         "--symmetric",
         *TINY_FLAGS,
     )
-    assert 0 <= json.loads(output)["accuracy"] <= 1
+    assert f"accuracy: {json.loads(output)['accuracy']:.4g}" in (tmp_path / "README.md").read_text()
     config = Matcher(tmp_path).config
     assert (config.max_sentence_length, config.symmetric, config.num_perspectives) == (40, True, 3)
     assert {path.suffix for path in tmp_path.iterdir()} == {".json", ".md", ".py", ".safetensors"}
@@ -49,14 +51,14 @@ def test_train_prints_only_its_metrics(bimpm, vectors, tmp_path):
 
 def test_predict_keeps_the_order_and_the_other_columns(bimpm, trained, tmp_path):
     source = tmp_path / "in.csv"
-    source.write_text("id;question1;question2;prediction\n007;=1+1;NA;x\n008;;Where is my order?;y\n")
+    source.write_text("id;question1;question2;prediction\n007;=1+1;NA;x\n008;-;Where is my order?;y\n")
     bimpm("predict", trained, source, "--output", tmp_path / "out.csv")
     rows = list(csv.DictReader((tmp_path / "out.csv").read_text().splitlines()))
     assert [(row["id"], row["question1"], row["prediction"]) for row in rows] == [
         ("007", "'=1+1", "x"),
-        ("008", "", "y"),
+        ("008", "-", "y"),
     ]
-    expected = Matcher(trained).predict([("=1+1", "NA"), ("", "Where is my order?")])[:, 1]
+    expected = Matcher(trained).predict([("=1+1", "NA"), ("-", "Where is my order?")])[:, 1]
     assert_allclose([float(row["bimpm_probability_duplicate"]) for row in rows], expected, atol=1e-5)
 
 
@@ -88,17 +90,56 @@ def test_evaluate_shows_the_confusion_matrix_and_the_worst_mistake(bimpm, traine
     assert lines[lines.index(["Worst", "mistakes"]) + 2] == ROWS[np.abs(scores - TRUTH).argmax()][0].split()
 
 
-def test_evaluate_adds_map_for_a_ranker(bimpm, ranker):
-    assert {"accuracy", "map", "mrr"} <= json.loads(
-        bimpm("evaluate", ranker, PAIRS_FILE, "--task=ranking", "--json")
-    ).keys()
+def test_evaluate_takes_a_threshold(bimpm, trained):
+    scores = Matcher(trained).predict([row[:2] for row in ROWS])[:, 1]
+    metrics = json.loads(bimpm("evaluate", trained, PAIRS_FILE, "--json", "--threshold=0.9"))
+    assert metrics["f1"] == pytest.approx(f1_score(TRUTH, scores >= 0.9))
+    assert metrics["f1"] != pytest.approx(f1_score(TRUTH, scores >= 0.5))
+
+
+def test_a_row_with_an_empty_text_gets_no_prediction_and_is_counted(bimpm, trained, tmp_path, caplog):
+    path = tmp_path / "in.csv"
+    path.write_text("text,text_pair,label\n,,1\nmy order, ,1\nmy order,the app,0\nmy order,my order,1\n")
+    rows = records(bimpm("predict", trained, path))
+    assert [row["prediction"] is None for row in rows] == [True, True, False, False]
+    assert rows[0]["probability_duplicate"] is None
+    assert json.loads(bimpm("evaluate", trained, path, "--json"))["rows"] == 2
+    assert "no prediction for 2 rows" in caplog.text
+    assert "Left out 2 of 4 rows" in caplog.text
+
+
+def test_predict_never_replaces_a_file_of_its_folder(trained, tmp_path, capsys):
+    for split in ("train", "test"):
+        (tmp_path / f"{split}.csv").write_bytes(PAIRS_FILE.read_bytes())
+    for split in ("train", "test"):
+        assert main(["predict", str(trained), str(tmp_path), f"--output={tmp_path / split}.csv"]) == 1
+        assert "the input itself" in capsys.readouterr().err
+        assert (tmp_path / f"{split}.csv").read_bytes() == PAIRS_FILE.read_bytes()
+
+
+def test_python_callers_are_told_keywords_and_the_command_flags(trained, tmp_path, capsys):
+    (tmp_path / "in.csv").write_text("text,text_pair\na b,c d\n")
+    with pytest.raises(InputError, match=r"`columns=`.*`teacher=`"):
+        bimpm_hf.train(tmp_path / "in.csv", tmp_path / "out")
+    main(["train", str(tmp_path / "in.csv"), f"--output={tmp_path / 'out'}"])
+    assert "with --columns, or give a --teacher." in capsys.readouterr().err
+    assert with_flags("`header=False`, `columns='a b,c'`, `resume=True`, `from_model='starter'` \x1b") == (
+        "--header no, --columns 'a b,c', --resume, --from starter \\x1b"
+    )
+
+
+def test_no_message_of_the_library_names_a_flag():
+    for path in set((ROOT / "bimpm_hf").rglob("*.py")) - set((ROOT / "bimpm_hf").glob("cli*/*.py")):
+        flags = re.findall(r"(?<![\w-])--[a-z][\w-]+", re.sub(r"#.*", "", path.read_text(encoding="utf-8")))
+        assert path.name == "cli.py" or not flags, path
 
 
 def test_rank_and_inspect(bimpm, ranker, tmp_path):
     candidates = ["the app", "my order", "a store"]
-    (tmp_path / "c.txt").write_text("\n".join(candidates))
+    (tmp_path / "c.txt").write_text("\n\n".join(candidates))
     ranked = records(bimpm("rank", ranker, "my order", tmp_path / "c.txt", "--top-k=2"))
-    assert ranked == Matcher(ranker).rank("my order", candidates, 2, return_documents=True)
+    expected = Matcher(ranker).rank("my order", candidates, 2, return_documents=True)
+    assert ranked == [hit | {"corpus_id": 2 * hit["corpus_id"]} for hit in expected]  # its line's number
     assert "question1" in bimpm("inspect", PAIRS_FILE)
 
 
@@ -118,7 +159,7 @@ def test_rank_and_inspect(bimpm, ranker, tmp_path):
         ("train {pairs} --output new --vectors glove.txt", "glove.txt"),
         ("train {pairs} --output new --from {model} --set hidden_size=3", "cannot change"),
         ("evaluate {model} one.csv", "perhaps"),
-        ("evaluate {model} {pairs} --positive not_duplicate", "leave out --positive"),
+        ("evaluate {model} {pairs} --positive not_duplicate", "omit --positive"),
         ("evaluate {model} {pairs} --task scores", "label"),
         ("train {pairs} --output new --set num_labels=3", "no value named num_labels"),
         ("predict {model} one.csv --output ./one.csv", "the input itself"),
@@ -153,17 +194,3 @@ def test_output_is_utf8_in_any_locale(trained, tmp_path, monkeypatch, command):
         monkeypatch.setattr("sys.stdout", output)
         assert main([command, *([] if command == "inspect" else [str(trained)]), str(path)]) == 0
         assert "天空" in output.buffer.getvalue().decode()
-
-
-def test_predict_imports_nothing_that_it_does_not_use(trained):
-    result = run_python("-X", "importtime", "-m", "bimpm_hf", "predict", trained, PAIRS_FILE)
-    imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
-    assert len(records(result.stdout)) == 300
-    assert "torch" in imported
-    assert not imported & {
-        "datasets",
-        "evaluate",
-        "transformers.trainer",
-        "onnxruntime",
-        "sentence_transformers",
-    }

@@ -1,14 +1,18 @@
 import pickle
 import shutil
+import sys
 
 import numpy as np
+import pandas
 import pytest
+import torch
 from datasets import Dataset
 from helpers import PAIRS, ROWS, load, logits_of, random_model, save
 from numpy.testing import assert_allclose
 
 from bimpm_hf import InputError, Matcher
 from bimpm_hf.runtime import scoring
+from bimpm_hf.runtime.onnx_engine import thread_count
 
 CANDIDATES = [row[1] for row in ROWS[:60]]
 
@@ -49,7 +53,7 @@ def test_rank_equals_predict_as_queries_and_candidates_change(trained):
 
 def test_rank_encodes_each_distinct_sentence_once(ranker):
     matcher, sentences = Matcher(ranker), []
-    context = matcher._scorer.engine.model.backbone.context
+    context = matcher.scorer.engine.model.backbone.context
     context.register_forward_pre_hook(lambda _, inputs: sentences.append(len(inputs[0].spans.lengths)))
     for query in ("one", "two", "three"):
         matcher.rank(query, CANDIDATES)
@@ -77,6 +81,41 @@ def test_saving_over_the_folder_leaves_a_loaded_matcher_alone(tmp_path):
     before = matcher.predict(PAIRS)
     shutil.copytree(save(*random_model(seed=1), tmp_path / "other"), tmp_path / "model", dirs_exist_ok=True)
     assert_allclose(matcher.predict(PAIRS), before)
+
+
+@pytest.mark.parametrize(
+    "kind", [dict, pandas.DataFrame, Dataset.from_dict, lambda table: set(table["text"])]
+)
+def test_rank_refuses_what_would_give_names_or_no_order(ranker, kind):
+    with pytest.raises(InputError, match=r"list of candidates|pairs of strings"):
+        Matcher(ranker).rank("my order", kind({"text": CANDIDATES}))
+
+
+def test_a_new_model_at_the_same_path_is_never_taken_for_the_old(tmp_path):
+    Dataset.from_list([{"a": a, "b": b} for a, b in PAIRS]).save_to_disk(tmp_path / "data")
+    data = Dataset.load_from_disk(tmp_path / "data")  # on disk, so `map` caches its results
+
+    def mapped(matcher):
+        return data.map(
+            lambda rows: {"p": matcher.predict(zip(rows["a"], rows["b"], strict=True))}, batched=True
+        )
+
+    old = Matcher(save(*random_model(), tmp_path / "model"))
+    pickled, before = pickle.dumps(old), mapped(old)["p"]
+    new = Matcher(save(*random_model(seed=1), tmp_path / "model"))
+    assert_allclose(mapped(new)["p"], new.predict(PAIRS), atol=1e-6)
+    assert_allclose(before, old.predict(PAIRS), atol=1e-6)
+    with pytest.raises(InputError, match="has changed"):
+        pickle.loads(pickled)
+    with pytest.raises(InputError, match="has changed"):
+        pickle.dumps(old)
+
+
+def test_an_export_takes_its_threads_from_torch_or_else_the_environment(monkeypatch):
+    assert thread_count() == torch.get_num_threads() == 1
+    monkeypatch.setitem(sys.modules, "torch", None)
+    monkeypatch.setenv("OMP_NUM_THREADS", "3,1")
+    assert thread_count() == 3
 
 
 def test_a_matcher_travels_to_worker_processes(ranker):

@@ -10,11 +10,15 @@ from datasets import Dataset
 from scipy.stats import spearmanr
 from transformers import BertConfig, BertForSequenceClassification, BertTokenizer, EvalPrediction
 
-from bimpm_hf.errors import InputError
-from bimpm_hf.evaluation.metrics import compute_metrics, measure
+from bimpm_hf import InputError, compute_metrics
 from bimpm_hf.training import evaluate_modules as modules
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "error::UserWarning")
+
+
+def measure(logits, labels, groups=None):
+    labels = np.array(labels)
+    return compute_metrics(EvalPrediction(np.array(logits), labels if groups is None else (labels, groups)))
 
 
 def column(values):

@@ -6,6 +6,7 @@ from helpers import random_model
 from torch.testing import assert_close
 
 from bimpm_hf.architectures import ARCHITECTURES
+from bimpm_hf.task import Task
 from bimpm_hf.training.muon import DECAY, STEP_SIZE, Muon, hidden_matrices, orthogonalize
 from bimpm_hf.training.presets import PRESETS
 
@@ -69,4 +70,22 @@ def test_steps_are_those_of_torchs_muon_on_each_gate_and_of_adam_elsewhere(archi
     ],
 )
 def test_the_optimizer_and_the_epochs_follow_from_the_data(preset, pairs, task, muon, epochs):
-    assert (PRESETS[preset].uses_muon(pairs, task), PRESETS[preset].epochs_for(pairs, task)) == (muon, epochs)
+    recipe = PRESETS[preset].recipe_for(Task(task), pairs)
+    assert (recipe.muon, recipe.epochs) == (muon, epochs)
+
+
+@pytest.mark.parametrize("unscaled_first", [True, False])
+def test_a_scaled_step_is_the_plain_one_and_an_overflowed_one_is_skipped(unscaled_first):
+    models = [random_model()[0] for _ in range(2)]
+    scalers = [torch.amp.GradScaler("cpu", growth_interval=1, enabled=enabled) for enabled in (True, False)]
+    for model, scaler, factors in zip(models, scalers, ([1, torch.inf, -3, 2], [1, -3, 2]), strict=True):
+        optimizer = Muon(model, 0.01)
+        for factor in factors:
+            loss = sum((weight * factor).sin().sum() for weight in model.parameters())
+            scaler.scale(loss).backward()
+            if unscaled_first:
+                scaler.unscale_(optimizer)
+            scaler.step(optimizer)
+            scaler.update()
+            optimizer.zero_grad()
+    assert_close(models[0].state_dict(), models[1].state_dict())

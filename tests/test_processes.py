@@ -1,18 +1,22 @@
 """Real processes: killed, resumed, and training together."""
 
 import os
+import resource
 import signal
 import socket
 import subprocess
 import sys
 import time
 from functools import partial
+from pathlib import Path
 
 import pandas
 import pytest
 import torch
-from helpers import ROWS, TINY_FLAGS, load, run_python
+from helpers import PAIRS_FILE, ROWS, TINY, TINY_FLAGS, load, run_python
 
+import bimpm_hf
+import bimpm_hf.training.run
 from bimpm_hf import InputError, Matcher
 from bimpm_hf.cli import main
 
@@ -48,14 +52,18 @@ def test_a_killed_run_resumes_to_the_same_weights(many_pairs, vectors, tmp_path,
     out = tmp_path / "out"
     command = ["train", many_pairs, f"--vectors={vectors}", "--epochs=4", "--batch-size=256", *TINY_FLAGS]
     kill_when(lambda: len(list(out.glob("checkpoints/checkpoint-*"))) > 1, *command, "--output", out)
-    with pytest.raises(InputError, match="--resume"):
+    with pytest.raises(InputError, match="resume=True"):
         Matcher(out)
     assert main([*command, f"--output={out}"]) == 1
     assert main([*command, f"--output={out}", "--resume", "--seed=5"]) == 1
     assert "had other seed" in capsys.readouterr().err
 
     out = out.rename(tmp_path / "moved")
-    assert main([*command, f"--output={out}", "--resume"]) == 0
+    # The same options, as Python spells them.
+    config = dict(reversed(TINY.items()))
+    bimpm_hf.train(
+        Path(many_pairs), out, vectors=vectors, epochs=4, batch_size=256, config=config, resume=True
+    )
     assert main([*command, f"--output={tmp_path / 'whole'}"]) == 0
     torch.testing.assert_close(
         load(out)[0].state_dict(), load(tmp_path / "whole")[0].state_dict(), atol=0, rtol=0
@@ -79,9 +87,41 @@ def test_interrupted_predictions_leave_the_earlier_ones(trained, tmp_path, how):
     assert "Traceback" not in errors
 
 
-def test_a_killed_export_leaves_no_model(trained, tmp_path):
-    kill_when(lambda: any(tmp_path.rglob("tokenizer.json")), "export", trained, "--output", tmp_path / "out")
-    assert not (tmp_path / "out").exists()
+def test_a_killed_export_leaves_no_model_and_can_be_repeated(trained, tmp_path):
+    kill_when(lambda: any(tmp_path.rglob("tokenizer.json")), "export", trained, "--output", tmp_path)
+    assert not list(tmp_path.glob("[!.]*"))
+    bimpm_hf.export(trained, tmp_path)
+    assert not list(tmp_path.glob(".*"))
+    assert Matcher(tmp_path).labels == ["not_duplicate", "duplicate"]
+
+
+@pytest.mark.parametrize("resume", [False, True])
+def test_a_second_run_into_a_folder_is_refused_and_harms_nothing(vectors, tmp_path, monkeypatch, resume):
+    def train():
+        return bimpm_hf.train(PAIRS_FILE, tmp_path, vectors=vectors, epochs=1, config=TINY, resume=resume)
+
+    def meanwhile(*arguments, fit=bimpm_hf.training.run.fit):
+        with pytest.raises(InputError, match=r"Another run|unfinished run"):
+            train()
+        return fit(*arguments)
+
+    monkeypatch.setattr("bimpm_hf.training.run.fit", meanwhile)
+    train()
+    assert Matcher(tmp_path).labels == ["not_duplicate", "duplicate"]
+    assert not list(tmp_path.glob(".*"))
+
+
+@pytest.mark.parametrize("room", [2_000, 30_000, 70_000])  # for the code, the weights, the optimizer
+def test_a_full_disk_gets_one_line(vectors, tmp_path, capsys, room):
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    command = ["train", str(PAIRS_FILE), f"--vectors={vectors}", "--epochs=1", f"--output={tmp_path}"]
+    resource.setrlimit(resource.RLIMIT_FSIZE, (room, before[1]))
+    try:
+        status = main([*command, *TINY_FLAGS])
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+    assert (status, "no room to write" in capsys.readouterr().err) == (1, True)
+    assert not any(tmp_path.iterdir())
 
 
 RANK = """

@@ -8,8 +8,7 @@ from helpers import PAIRS, PAIRS_FILE, ROWS, load, run_python
 from numpy.testing import assert_allclose
 
 import bimpm_hf
-from bimpm_hf import STARTER, Matcher, load_pairs
-from bimpm_hf.evaluation.report import evaluate
+from bimpm_hf import STARTER, Matcher, evaluate
 
 
 @pytest.fixture(scope="module")
@@ -89,5 +88,5 @@ def test_removing_the_top_words_moves_the_score_more_than_removing_random_ones(s
 
 
 def test_its_accuracy_on_quora_is_the_documented_one(starter, shared_data):
-    metrics = evaluate(starter, load_pairs(shared_data / "quora", split="test")).metrics
+    metrics = evaluate(starter, shared_data / "quora")
     assert metrics["accuracy"] == pytest.approx(0.8723, abs=0.001)

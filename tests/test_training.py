@@ -1,35 +1,26 @@
 import json
 import logging
+import re
 
 import numpy as np
 import pytest
 import torch
 from datasets import DatasetDict
-from helpers import MEMORISED, PAIRS, PAIRS_FILE, ROWS, TINY, WORDS, load, random_model, save
+from helpers import MEMORISED, PAIRS, PAIRS_FILE, ROWS, WORDS, load, random_model, save
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
-from sklearn.metrics import roc_auc_score
 from transformers import pipeline
 
 import bimpm_hf
-from bimpm_hf import BiMPMTokenizer, InputError, Matcher, load_pairs, new_model
-from bimpm_hf.evaluation.report import evaluate
+from bimpm_hf import BiMPMTokenizer, InputError, Matcher, evaluate, load_pairs, new_model
+from bimpm_hf.pairs.splits import read_splits
 from bimpm_hf.runtime.sentences import Sentences
+from bimpm_hf.tables.options import ReadOptions
 from bimpm_hf.training.batches import Batches
 from bimpm_hf.training.calibration import calibrate
 from bimpm_hf.training.losses import listwise_loss
-from bimpm_hf.training.teachers import Teacher, load_teacher
-from bimpm_hf.training.validation import with_validation
-
-
-@pytest.fixture
-def train(tmp_path, vectors):
-    def run(data, **options):
-        defaults = {} if "from_model" in options else {"vectors": vectors, "config": TINY}
-        return bimpm_hf.train(data, tmp_path / "out", **defaults | {"epochs": 2} | options), tmp_path / "out"
-
-    return run
+from bimpm_hf.training.splits import with_validation
 
 
 def overlap_rows(count, alphabet, label):
@@ -81,7 +72,7 @@ def test_the_best_epoch_is_kept(train, caplog):
 def test_each_architecture_trains(train, model):
     _, folder = train(MEMORISED, model=model, config={"hidden_size": 16}, epochs=8, learning_rate=0.01)
     assert Matcher(folder).config.model_type == model
-    assert evaluate(Matcher(folder), PAIRS_FILE).metrics["roc_auc"] > 0.7
+    assert evaluate(Matcher(folder), PAIRS_FILE)["roc_auc"] > 0.7
 
 
 def test_further_training_matches_labels_by_name(train, tmp_path):
@@ -99,62 +90,8 @@ def test_other_labels_get_a_new_head_that_minds_the_order(train, tmp_path):
     assert (Matcher(folder).labels, Matcher(folder).config.symmetric) == (["x", "y", "z"], False)
 
 
-@pytest.mark.parametrize("teacher", ["trained", "ranker"])
-def test_a_student_follows_its_teacher_without_labels(train, request, teacher, caplog):
-    caplog.set_level(logging.INFO, "bimpm_hf")
-    folder, pairs = request.getfixturevalue(teacher), [row[:2] for row in ROWS]
-    _, student = train(pairs, teacher=folder, epochs=20, learning_rate=0.01)
-    ours, theirs = Matcher(student), Matcher(folder)
-    assert ours.labels == theirs.labels
-    assert (
-        np.corrcoef(*(each.predict(pairs).reshape(len(pairs), -1)[:, -1] for each in (ours, theirs)))[0, 1]
-        > 0.8
-    )
-    taught = theirs.predict(pairs)
-    assert np.abs(ours.predict(pairs) - taught).mean() < 0.75 * np.abs(taught - taught.mean(0)).mean()
-    assert "pairs/s" in caplog.text
-
-
-def test_a_teachers_labels_are_matched_by_name(train, trained, tmp_path):
-    model, tokenizer = load(trained, id2label={0: "Duplicate", 1: "Not duplicate"})
-    with torch.no_grad():
-        for weight in model.head.output.parameters():
-            weight.copy_(weight.flip(0))
-    _, folder = train(
-        MEMORISED, teacher=save(model, tokenizer, tmp_path / "teacher"), epochs=6, learning_rate=0.01
-    )
-    pairs = [row[:2] for row in ROWS]
-    taught = Matcher(trained).predict(pairs)[:, 1]
-    assert roc_auc_score(taught > np.median(taught), Matcher(folder).predict(pairs)[:, 1]) > 0.8
-
-
-def test_a_teacher_with_other_classes_is_refused_at_once(train, tmp_path):
-    teacher = save(*random_model(id2label={0: "red", 1: "green", 2: "blue"}), tmp_path / "teacher")
-    with pytest.raises(InputError, match="red"):
-        train(PAIRS_FILE, teacher=teacher)
-    assert not (tmp_path / "out").exists()
-
-
-def test_teacher_scores_survive_an_interruption(tmp_path, monkeypatch):
-
-    monkeypatch.setattr("bimpm_hf.training.teachers.CHUNK_PAIRS", 10)
-    calls = []
-
-    def run(pairs):
-        calls.append(pairs)
-        if len(calls) == 3:
-            raise KeyboardInterrupt
-        return np.array([[len(first)] for first, _ in pairs])
-
-    teacher = Teacher("lengths", ["score"], False, run)
-    with pytest.raises(KeyboardInterrupt):
-        teacher.outputs(PAIRS, tmp_path)
-    assert teacher.outputs(PAIRS, tmp_path)[:, 0].tolist() == [len(first) for first, _ in PAIRS]
-    assert len(calls) == 5  # four chunks, and the one cut short
-
-
 def test_a_nan_loss_stops_the_run_and_leaves_no_model(train, tmp_path):
-    with pytest.raises(InputError, match=r"NaN.*--learning-rate"):
+    with pytest.raises(InputError, match=r"NaN.*learning_rate="):
         train(PAIRS_FILE, learning_rate=1e30)
     assert not any((tmp_path / "out").iterdir())
 
@@ -197,9 +134,51 @@ def test_the_paper_preset_is_the_bare_config_with_the_files_vectors(vectors):
 
 def test_held_out_questions_are_whole():
     rows = [(f"question {i // 5}", f"answer {i}", int(i % 5 == 0)) for i in range(500)]
-    train, validation = with_validation(load_pairs(rows)["train"], None, seed=0)
-    assert (len(train), len(validation)) == (450, 50)
-    assert not set(train["text"]) & set(validation["text"])
+    splits = with_validation(read_splits(rows, ReadOptions(task="ranking"))["train"], None, seed=0)
+    assert (len(splits.train), len(splits.validation)) == (450, 50)
+    assert not set(splits.train.texts) & set(splits.validation.texts)
+
+
+def questions(count, answered=lambda question: True):
+    """The right one of five candidates repeats two of its question's words."""
+    random, rows = np.random.default_rng(0), []
+    for question in range(count):
+        words = list(random.permutation([f"w{letter}" for letter in "abcdefghijklmnopqrstuvwxyz"]))
+        for place in range(5):
+            right = place == question % 5 and answered(question)
+            answer = words[2:6] if right else words[4 + 4 * place : 8 + 4 * place]
+            rows.append((" ".join(words[:4]), " ".join(answer), int(right)))
+    return rows
+
+
+def test_a_ranker_learns_to_rank(train):
+    rows = questions(200)
+    _, folder = train(rows[:750], task="ranking", epochs=4, learning_rate=0.01)
+    assert evaluate(folder, rows[750:], task="ranking")["mrr"] > 0.9  # chance is 0.46
+    assert Matcher(folder).rank(rows[750][0], [row[1] for row in rows[750:755]])[0]["corpus_id"] == 0
+
+
+@pytest.mark.parametrize(("task", "kept"), [(None, 200), ("ranking", 110)])
+def test_unanswered_questions_are_left_out_only_of_what_is_surely_ranking(train, task, kept, caplog):
+    caplog.set_level(logging.INFO, "bimpm_hf")
+    rows = questions(40, answered=lambda question: question % 2)
+    card = (train([*rows, ("", "wa", 1)], task=task, epochs=1)[1] / "README.md").read_text()
+    assert sum(map(int, re.findall(r"(?:training|validation) pairs: (\d+)", card))) == kept
+    assert "Left out 1 of 201 rows that have an empty text" in caplog.text
+    assert re.search(r"Training on .*column.*task", caplog.text)
+
+
+def test_fine_tuning_never_ends_worse_than_it_began(train, trained, caplog):
+    caplog.set_level(logging.INFO, "bimpm_hf")
+    opposite = MEMORISED["train"].map(lambda row: {"label": 1 - row["label"]})
+    data = DatasetDict(train=opposite, validation=MEMORISED["train"])
+    metrics, folder = train(data, from_model=trained, learning_rate=0.01)
+    before = evaluate(trained, PAIRS_FILE)["roc_auc"]
+    assert metrics["roc_auc"] == pytest.approx(before) == evaluate(folder, PAIRS_FILE)["roc_auc"]
+    assert f"Before training: roc_auc {before:.4f}" in caplog.text
+    assert "best epoch: 0" in (folder / "README.md").read_text()
+    assert not any(str(trained.parent.name).encode() in path.read_bytes() for path in folder.iterdir())
+    assert Matcher(folder).config.sources[-1] == "weights: a local model"
 
 
 @given(st.lists(st.sampled_from([1, 2, 7, 30, 200, 500]), min_size=1, max_size=60), st.integers(1, 9))
@@ -235,22 +214,6 @@ def test_calibration_recovers_the_true_probabilities():
     assert_allclose(model.head.output(hidden).softmax(1)[:, 1].detach(), truth, atol=0.03)
 
 
-def test_the_default_vectors_and_hub_teachers(tmp_path):
-    """Downloads two small models."""
-    encoder, reranker = "sentence-transformers/all-MiniLM-L6-v2", "cross-encoder/ms-marco-MiniLM-L6-v2"
-    try:
-        teachers = [load_teacher(name, None) for name in (encoder, reranker)]
-    except InputError:
-        pytest.skip("needs the Hub")
-    pairs = [("Who wrote Emma?", "Emma is a novel by Jane Austen."), ("Who wrote Emma?", "Snow is cold.")]
-    for teacher in teachers:
-        (fitting,), (unrelated,) = teacher.run(pairs)
-        assert fitting > unrelated + 0.3
-    metrics = bimpm_hf.train(MEMORISED, tmp_path, teacher=encoder, epochs=2)
-    assert Matcher(tmp_path).config.sources == [f"vectors: {encoder}", f"teacher: {encoder}"]
-    assert metrics["roc_auc"] > 0.7
-
-
 def test_a_rare_word_is_not_marked_by_its_place_in_the_vocabulary(vectors):
     plain = [("how do i", f"pay {index}", index % 2) for index in range(20)]
     vocabularies = [
@@ -274,7 +237,7 @@ def test_a_run_resumed_after_its_early_stop_trains_no_further(train, monkeypatch
         raise KeyboardInterrupt
 
     settings = {"preset": "paper", "epochs": 9}
-    monkeypatch.setattr("bimpm_hf.training.run.measure_on", lambda *arguments: {"accuracy": 0.5})
+    monkeypatch.setattr("bimpm_hf.training.fitting.measure", lambda *arguments: {"accuracy": 0.5})
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr("bimpm_hf.training.run.model_card", interrupt)
         train(PAIRS_FILE, **settings)
@@ -297,29 +260,20 @@ def test_calibration_does_not_silence_a_class_that_validation_lacks():
     assert np.ptp((model.head.output.bias.detach() / before).numpy()) < 1e-5
 
 
-def test_real_validation_labels_judge_a_student_of_unlabelled_pairs(train, trained, tmp_path):
-    (tmp_path / "data").mkdir()
-    MEMORISED["train"].remove_columns("label").to_csv(tmp_path / "data" / "train.csv")
-    (tmp_path / "data" / "validation.csv").write_bytes(PAIRS_FILE.read_bytes())
-    metrics, folder = train(tmp_path / "data", teacher=trained)
-    assert metrics["roc_auc"] == pytest.approx(
-        evaluate(Matcher(folder), tmp_path / "data").metrics["roc_auc"], abs=1e-3
-    )
-
-
 @pytest.mark.parametrize("labels", [("duplicate",), ("not_duplicate",), ("duplicate", "another")])
 def test_a_rankers_label_is_found_by_name(ranker, labels):
     rows = [(*row[:2], labels[index % len(labels)]) for index, row in enumerate(ROWS[:20])]
     said_yes = Matcher(ranker).predict([row[:2] for row in rows]) > 0.5
     expected = np.mean(said_yes == [row[2] == "duplicate" for row in rows])
-    assert evaluate(Matcher(ranker), rows).metrics["accuracy"] == pytest.approx(expected)
+    assert evaluate(Matcher(ranker), rows)["accuracy"] == pytest.approx(expected)
 
 
 def test_a_score_model_reads_whole_numbers_as_scores(tmp_path):
     matcher = Matcher(save(*random_model(num_labels=1, problem_type="regression"), tmp_path))
-    labels = [10 * (index % 4) ** 2 for index in range(len(PAIRS))]
-    metrics = evaluate(matcher, [(*pair, label) for pair, label in zip(PAIRS, labels, strict=True)]).metrics
-    assert metrics["pearson"] == pytest.approx(np.corrcoef(matcher.predict(PAIRS), labels)[0, 1])
+    pairs = PAIRS[:30]
+    labels = [10 * (index % 4) ** 2 for index in range(len(pairs))]
+    metrics = evaluate(matcher, [(*pair, label) for pair, label in zip(pairs, labels, strict=True)])
+    assert metrics["pearson"] == pytest.approx(np.corrcoef(matcher.predict(pairs), labels)[0, 1])
 
 
 @pytest.mark.parametrize(

@@ -1,76 +1,83 @@
 """How good a model's outputs are. No result is NaN or depends on the order of the rows."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import gammaln
-from scipy.stats import rankdata
-from sklearn.metrics import average_precision_score, f1_score, roc_auc_score
+from scipy.stats import pearsonr, spearmanr
+from sklearn.metrics import (
+    average_precision_score,
+    f1_score,
+    mean_squared_error,
+    precision_recall_curve,
+    roc_auc_score,
+)
 
 from ..errors import InputError
+from ..pairs.pairs import Pairs
 
 if TYPE_CHECKING:
     from transformers import EvalPrediction
 
 
+def measure(pairs: Pairs, logits: np.ndarray, predicted: np.ndarray | None = None) -> dict[str, float]:
+    """The metrics of the pairs' task. Undefined ones are left out."""
+    assert pairs.task and pairs.labels is not None
+    if pairs.task.kind == "scores":
+        return score_metrics(finite(logits)[:, 0], pairs.labels)
+    return class_metrics(finite(logits), pairs.labels, pairs.groups, predicted)
+
+
 def compute_metrics(eval_prediction: "EvalPrediction") -> dict[str, float]:
-    """`measure` for `Trainer`. `label_ids` holds the labels, or the labels and each row's group."""
+    """For `Trainer`, which tells no task. `label_ids` holds the labels, or those and each row's group."""
     logits, labels, groups = eval_prediction.predictions, eval_prediction.label_ids, None
-    if isinstance(logits, tuple | list):
+    if isinstance(logits, tuple):
         logits = logits[0]
-    if isinstance(labels, tuple | list):
+    if isinstance(labels, tuple):
         labels, groups = labels  # type: ignore[misc]  # EvalPrediction declares a tuple of one
-    if np.isin(labels, (0, 1)).all():  # a one-output model's classes may come as floats
-        labels = np.asarray(labels, dtype=int)
-    return measure(logits, labels, groups)
-
-
-def measure(logits: ArrayLike, labels: ArrayLike, groups: ArrayLike | None = None) -> dict[str, float]:
-    """The metrics that fit `(rows, outputs)` logits and these labels. Undefined ones are left out.
-
-    With one output, integer labels 0 and 1 are two classes, and any others are scores.
-    """
-    logits, labels = np.asarray(logits, dtype=np.float64), np.asarray(labels)
     if len(logits) != len(labels):
         raise InputError(f"Expected a label for each of {len(logits)} rows of logits, but got {len(labels)}.")
     if not len(labels):
         return {}
+    logits, labels = finite(logits), np.reshape(labels, (len(labels), -1))
+    if labels.shape[1] > 1:  # several labels a row; F1 of all cells is micro F1
+        predicted, present = logits > 0, labels > 0.5
+        return accuracy(predicted, present) | f1(predicted.ravel(), present.ravel())
+    if np.isin(labels, range(max(logits.shape[1], 2))).all():
+        return class_metrics(logits, labels[:, 0].astype(int), groups)
+    if logits.shape[1] == 1:
+        return score_metrics(logits[:, 0], labels[:, 0])
+    raise InputError(
+        f"Expected class labels from 0 to {logits.shape[1] - 1}, but got {labels.min()} to {labels.max()}; "
+        "drop unlabelled rows, and number the classes as the model does."
+    )
+
+
+def finite(logits: ArrayLike) -> np.ndarray:
+    logits = np.asarray(logits, dtype=np.float64)
     if not np.isfinite(logits).all():
         raise InputError("The model's outputs hold NaN or infinity; train it with a lower learning rate.")
-    logits, labels = logits.reshape(len(logits), -1), labels.reshape(len(labels), -1)
-    if labels.shape[1] > 1:
-        return _multi_label_metrics(logits, labels)
-    labels, outputs = labels[:, 0], logits.shape[1]
-    are_classes = bool(np.isin(labels, range(max(outputs, 2))).all())
-    if outputs == 1 and (labels.dtype.kind == "f" or not are_classes):
-        scores = logits[:, 0]
-        return pearson(scores, labels) | spearman(scores, labels) | mean_squared_error(scores, labels)
-    if not are_classes:
-        raise InputError(
-            f"Expected class labels from 0 to {outputs - 1}, but got {labels.min()} to {labels.max()}; "
-            "drop unlabelled rows, and number the classes as the model does."
-        )
-    if outputs > 2:
+    return logits.reshape(len(logits), -1)
+
+
+def score_metrics(scores: np.ndarray, labels: np.ndarray) -> dict[str, float]:
+    return pearson(scores, labels) | spearman(scores, labels) | {"mse": mean_squared_error(labels, scores)}
+
+
+def class_metrics(
+    logits: np.ndarray, labels: np.ndarray, groups: ArrayLike | None, predicted: np.ndarray | None = None
+) -> dict[str, float]:
+    if logits.shape[1] > 2:
         predicted = logits.argmax(axis=1)
         return accuracy(predicted, labels) | f1(predicted, labels, average="macro")
-    scores = logits[:, 0] if outputs == 1 else logits[:, 1] - logits[:, 0]
-    return _two_class_metrics(scores, labels.astype(int), groups)
-
-
-def _two_class_metrics(scores: np.ndarray, labels: np.ndarray, groups: ArrayLike | None) -> dict[str, float]:
-    predicted = (scores > 0).astype(int)
+    scores = logits[:, 0] if logits.shape[1] == 1 else logits[:, 1] - logits[:, 0]
+    predicted = (scores > 0).astype(int) if predicted is None else predicted
     metrics = accuracy(predicted, labels) | f1(predicted, labels) | roc_auc(scores, labels)
     if "roc_auc" in metrics:
         metrics["average_precision"] = float(average_precision_score(labels, scores))
     return metrics if groups is None else metrics | ranking(scores, labels, np.ravel(groups))
-
-
-def _multi_label_metrics(logits: np.ndarray, labels: np.ndarray) -> dict[str, float]:
-    predicted, present = logits > 0, labels > 0.5
-    return accuracy(predicted, present) | f1(
-        predicted.ravel(), present.ravel()
-    )  # F1 of all cells is micro F1
 
 
 def accuracy(predicted: np.ndarray, labels: np.ndarray) -> dict[str, float]:
@@ -78,8 +85,9 @@ def accuracy(predicted: np.ndarray, labels: np.ndarray) -> dict[str, float]:
     return {"accuracy": float((predicted == labels).reshape(len(labels), -1).all(axis=1).mean())}
 
 
-def f1(predicted: np.ndarray, labels: np.ndarray, average: str = "binary") -> dict[str, float]:
-    """F1 of class 1, or its `average` over the classes that occur."""
+def f1(predicted: np.ndarray, labels: np.ndarray, average: str | None = None) -> dict[str, float]:
+    """F1 of class 1 when the classes are 0 and 1, else the macro average. `average=` overrides that."""
+    average = average or ("binary" if max(predicted.max(), labels.max()) <= 1 else "macro")
     value = float(f1_score(labels, predicted, average=average, zero_division=np.nan))
     return {} if np.isnan(value) else {"f1": value}
 
@@ -89,22 +97,31 @@ def roc_auc(scores: np.ndarray, labels: np.ndarray) -> dict[str, float]:
     return {"roc_auc": float(roc_auc_score(labels, scores))} if np.ptp(labels) else {}
 
 
-def mean_squared_error(scores: np.ndarray, labels: np.ndarray) -> dict[str, float]:
-    return {"mse": float(np.mean((scores - labels) ** 2))}
-
-
 def pearson(scores: np.ndarray, labels: np.ndarray) -> dict[str, float]:
-    return _correlation("pearson", scores, labels)
+    """The linear correlation of predicted and true scores."""
+    return correlation("pearson", pearsonr, scores, labels)
 
 
 def spearman(scores: np.ndarray, labels: np.ndarray) -> dict[str, float]:
-    return _correlation("spearman", rankdata(scores), rankdata(labels))
+    """The rank correlation of predicted and true scores."""
+    return correlation("spearman", spearmanr, scores, labels)
 
 
-def _correlation(name: str, scores: np.ndarray, labels: np.ndarray) -> dict[str, float]:
+def correlation(
+    name: str, test: Callable[..., Any], scores: np.ndarray, labels: np.ndarray
+) -> dict[str, float]:
     if not np.ptp(labels):
         return {}
-    return {name: float(np.corrcoef(scores, labels)[0, 1]) if np.ptp(scores) else 0.0}
+    return {name: float(test(scores, labels).statistic) if np.ptp(scores) else 0.0}
+
+
+def best_threshold(scores: np.ndarray, labels: np.ndarray) -> dict[str, float]:
+    precision, recall, thresholds = precision_recall_curve(labels, scores)
+    f1s = (2 * precision * recall / np.maximum(precision + recall, 1e-12))[:-1]
+    best = int(f1s.argmax())
+    # Halfway to the next score down, so that rounding it changes no decision.
+    halfway = thresholds[max(best - 1, 0) : best + 1].mean()
+    return {"best_threshold": float(halfway), "best_f1": float(f1s[best])}
 
 
 def ranking(scores: np.ndarray, labels: np.ndarray, groups: np.ndarray) -> dict[str, float]:

@@ -1,111 +1,105 @@
-"""Finding a saved model, in a folder or on the Hub, and opening it."""
+"""Finding a saved model, in a folder or on the Hub, and reading the parts that need no torch."""
 
 import json
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 
-import torch
-from huggingface_hub import snapshot_download
-from huggingface_hub.errors import HFValidationError
-from safetensors import SafetensorError
 from tokenizers import Tokenizer
 
-from ..architectures import ARCHITECTURES
 from ..errors import InputError
-from ..models.configuration_pair import PairConfig
-from ..models.modeling_pair import PairForSequenceClassification
+from ..files import digest, is_hub_id
+from ..hub import asking_hub
+from ..models.compatibility import check_format, check_tokenizer
+from ..quiet import quiet_hub
+from ..starter import BUNDLED
 
-STARTER = str(Path(__file__).parent / "starter")
 ONNX_FILE = "model.onnx"
 CARD_FILE = "README.md"
 RUN_FILE = "checkpoints/run.json"  # marks the folder of an unfinished run
+# What decides a model's scores. There is no code among these, and no pickle.
+MODEL_FILES = ["*.json", "*.safetensors", "vocab.txt", "merges.txt", "*.model", "*.jinja", "model*.onnx"]
 
 
-def find_model(source: str | Path) -> Path:
-    """The local folder of a model, fetched from the Hub if need be."""
+def find_folder(source: str | Path, revision: str | None = None) -> Path:
+    """The local folder of anyone's model, fetched from the Hub if need be."""
     folder = Path(source).expanduser()
-    if folder.is_dir() and (source != "starter" or (folder / "config.json").is_file()):
-        if not (folder / "config.json").is_file():
-            fix = "finish it with --resume" if (folder / RUN_FILE).is_file() else "name a model's folder"
-            raise InputError(f"{source} has no config.json, so it is no whole model; {fix}.")
+    if source == "starter" and not (folder / "config.json").is_file():
+        folder = BUNDLED
+    if folder.is_dir():
+        if revision is not None:
+            raise InputError(f"`revision=` pins a model on the Hub, but {source} is local; leave it out.")
         return folder
-    if source == "starter":
-        return Path(STARTER)
-    missing = f"There is no model folder {source}"
-    if isinstance(source, Path) or "/" not in source or folder.parent.is_dir():
-        raise InputError(f"{missing}; give a folder, a Hub id (owner/name) or the word starter.")
-    try:
-        return Path(
-            snapshot_download(source, allow_patterns=["*.json", "*.safetensors", ONNX_FILE, CARD_FILE])
-        )
-    except (OSError, HFValidationError) as error:
+    if not (is_hub_id(source) and "/" in str(source)):
         raise InputError(
-            f"{missing}, and the Hub gave none ({type(error).__name__}); check the name."
-        ) from error
-
-
-def is_starter(folder: Path) -> bool:
-    return folder.resolve() == Path(STARTER).resolve()
-
-
-@contextmanager
-def reading(path: Path) -> Iterator[None]:
-    if not path.is_file():
-        raise InputError(f"{path.parent} has no {path.name}; save or download the whole model again.")
-    try:
-        yield
-    except Exception as error:  # tokenizers raises nothing narrower
-        raise InputError(f"{path} is cut off or damaged; copy or download it again.") from error
-
-
-def load_config(folder: Path) -> PairConfig:
-    with reading(folder / "config.json"):
-        model_type = json.loads((folder / "config.json").read_bytes()).get("model_type")
-    if model_type not in ARCHITECTURES:
-        raise InputError(
-            f"Expected a model of type {' or '.join(ARCHITECTURES)}, but {folder} holds {model_type}."
+            f"There is no model folder {source}; give a folder, a Hub id (owner/name) or the word starter."
         )
-    return ARCHITECTURES[model_type].config_class.from_pretrained(folder)
+    from huggingface_hub import snapshot_download
+
+    with asking_hub(f"There is no model folder {source}, and the Hub gave no such model"), quiet_hub():
+        patterns = [*MODEL_FILES, CARD_FILE]
+        return Path(snapshot_download(str(source), revision=revision, allow_patterns=patterns))
 
 
-def load_backend_tokenizer(folder: Path) -> Tokenizer:
-    with reading(folder / "tokenizer.json"):
-        return Tokenizer.from_file(str(folder / "tokenizer.json"))
+def find_model(source: str | Path, revision: str | None = None) -> Path:
+    """The local folder of a whole model of ours."""
+    folder = find_folder(source, revision)
+    if not (folder / "config.json").is_file():
+        fix = "finish it with `resume=True`" if (folder / RUN_FILE).is_file() else "name a model's folder"
+        raise InputError(f"{source} has no config.json, so it is no whole model; {fix}.")
+    if not is_ours(folder):
+        raise InputError(f"Expected a model made with bimpm-hf, but {source} is another kind; train one.")
+    return folder
+
+
+def is_ours(folder: Path) -> bool:
+    return (folder / "config.json").is_file() and hasattr(read_config(folder), "format_version")
 
 
 def is_export(folder: Path) -> bool:
     return (folder / ONNX_FILE).is_file() and not (folder / "model.safetensors").is_file()
 
 
-def load_model(folder: Path) -> PairForSequenceClassification:
-    config = load_config(folder)
-    if is_export(folder):
-        raise InputError(
-            f"{folder} is an export, which can only predict; give the model that it was made from."
-        )
+def model_files(folder: Path) -> list[Path]:
+    """Those in `folder` itself, and in the numbered folders of sentence-transformers' modules."""
+    return [path for place in ("", "[0-9]*_*/") for name in MODEL_FILES for path in folder.glob(place + name)]
+
+
+def model_digest(folder: Path) -> str:
+    """Tells a model from another that has taken its place."""
+    return digest(model_files(folder))
+
+
+@contextmanager
+def undamaged(path: Path) -> Iterator[Path]:
+    if not path.is_file():
+        raise InputError(f"{path.parent} has no {path.name}; save or download the whole model again.")
     try:
-        return ARCHITECTURES[config.model_type].from_pretrained(folder, config=config)
-    except SafetensorError as error:
-        raise InputError(
-            f"The weights in {folder} are cut off or damaged; copy or download them again."
-        ) from error
-    except RuntimeError as error:
-        raise InputError(
-            f"The weights in {folder} do not fit its config.json; undo any edit to sizes or labels."
-        ) from error
+        yield path
+    except (InputError, PermissionError):
+        raise
+    except Exception as error:  # tokenizers and onnxruntime raise nothing narrower
+        raise InputError(f"{path} is cut off or damaged; copy or download it again.") from error
 
 
-def pick_device(name: str | None) -> torch.device:
-    """As `Trainer` picks: an accelerator if there is one, else the CPU."""
-    accelerator = torch.accelerator.current_accelerator(check_available=True)
-    available = ["cpu", *([accelerator.type] if accelerator else [])]
-    if name is not None and re.sub(r":\d+$", "", str(name)) not in available:
-        raise InputError(f"The device {name} is not available; choose {' or '.join(available)}.")
-    return torch.device(name or available[-1])
+def read_config(folder: Path) -> SimpleNamespace:
+    """The values of config.json as attributes, with those that transformers leaves out."""
+    defaults = {"id2label": {0: "LABEL_0", 1: "LABEL_1"}, "problem_type": None, "architectures": None}
+    with undamaged(folder / "config.json") as path:
+        config = SimpleNamespace(**defaults | json.loads(path.read_bytes()))
+        config.id2label = {int(index): name for index, name in config.id2label.items()}
+    return config
 
 
-def public_name(source: str | Path) -> str:
-    """What a model card may say of a model: its Hub id, or only its folder's name."""
-    return Path(source).expanduser().resolve().name if Path(source).expanduser().exists() else str(source)
+def read_tokenizer(folder: Path) -> Tokenizer:
+    """Refuses that of other weights, and a format that is too new."""
+    with undamaged(folder / "tokenizer.json") as path:
+        tokenizer = Tokenizer.from_file(str(path))
+    config = read_config(folder)
+    try:
+        check_format(config.format_version)
+        check_tokenizer(vars(config), tokenizer, folder)
+    except ValueError as error:
+        raise InputError(str(error)) from None
+    return tokenizer

@@ -4,13 +4,11 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
-import torch
-from tokenizers import Tokenizer
 
 from ..errors import InputError
-from ..models.modeling_pair import PairForSequenceClassification
+from ..task import Task
 from .rendering import render_html, render_terminal
-from .scoring import activate
+from .scoring import Scorer
 
 MAX_WORDS = 200  # a sentence; the pair is scored once for each of its words
 
@@ -45,17 +43,12 @@ class Explanation:
         return render_html(self, page=False)
 
 
-@torch.inference_mode()
-def explain(
-    model: PairForSequenceClassification, tokenizer: Tokenizer, text: str, text_pair: str, column: int
-) -> Explanation:
-    encoding: Any = tokenizer.encode(text, text_pair)
-    owners = list(zip(encoding.sequence_ids, encoding.word_ids, strict=True))
-    read = [
-        key
-        for key in dict.fromkeys(owners)
-        if key[0] is not None and key[1] < model.config.max_sentence_length
-    ]
+def explain(scorer: Scorer, text: str, text_pair: str, column: int) -> Explanation:
+    engine: Any = scorer.engine  # only the torch engine can mask words and show their alignment
+    encoding: Any = scorer.tokenizer.encode(text, text_pair)
+    owners = list(zip(encoding.sequence_ids, encoding.word_ids, strict=True))  # each id's sentence and word
+    limit = scorer.config.max_sentence_length
+    read = [(side, word) for side, word in dict.fromkeys(owners) if side is not None and word < limit]
     words: list[list[str]] = [[], []]
     for side, word in read:
         words[side].append((text, text_pair)[side][slice(*encoding.word_to_chars(word, side))].strip())
@@ -65,12 +58,9 @@ def explain(
         )
 
     # The first row is the whole pair; each other row masks one word out.
-    masks = torch.tensor([[owner != key for owner in owners] for key in ["none", *read]], device=model.device)
-    input_ids = torch.tensor([encoding.ids], device=model.device)
-    logits = torch.cat([model(input_ids.expand_as(mask), mask).logits for mask in masks.split(64)])
-    scores = activate(logits.cpu().double().numpy(), model.config).reshape(logits.shape)[:, column]
-    alignment = model(input_ids, output_attentions=True).attentions[0][0, : len(words[0]), : len(words[1])]
+    masks = np.array([[owner != left_out for owner in owners] for left_out in ["none", *read]])
+    ids, task = np.array(encoding.ids), Task.of_model(scorer.config)
+    scores = task.activate(engine.masked_logits(ids, masks))[:, column]
     effects = [side.tolist() for side in np.split(scores[0] - scores[1:], [len(words[0])])]
-    return Explanation(
-        model.config.output_names[column], float(scores[0]), words, effects, alignment.tolist()
-    )
+    alignment = engine.alignment(ids)[: len(words[0]), : len(words[1])]
+    return Explanation(task.outputs[column], float(scores[0]), words, effects, alignment.tolist())

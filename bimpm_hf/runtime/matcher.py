@@ -1,26 +1,20 @@
 """`Matcher`: a saved model, ready to score text."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ..errors import InputError
-from ..label_names import match_labels
-from .checkpoints import (
-    ONNX_FILE,
-    find_model,
-    is_export,
-    load_backend_tokenizer,
-    load_config,
-    load_model,
-    pick_device,
-)
-from .engines import OnnxEngine, TorchEngine
+from ..errors import InputError, shown
+from ..task import Task
+from .checkpoints import find_model, is_export, model_digest, read_config, read_tokenizer
 from .explanation import Explanation, explain
-from .scoring import CHUNK_CHARACTERS, Row, Scorer, activate, chunks, work
+from .onnx_engine import OnnxEngine
+from .scoring import CHUNK_CHARACTERS, Engine, Row, Scorer, chunks, work
+from .sentences import Tally
 
 
 class Matcher:
@@ -30,43 +24,55 @@ class Matcher:
 
     Attributes:
         labels: The names of the columns that `predict` gives.
-        config: The model's config.
+        config: The values of the model's config.
     """
 
-    def __init__(self, model: str | Path, device: str | None = None) -> None:
-        folder = find_model(model)
-        self._arguments = (folder.resolve() if Path(model).is_dir() else model, device)
-        self.config = load_config(folder)
-        self.labels = self.config.output_names
-        if not self.config.saved_with_head:
-            raise InputError(f"{model} has no head to score with; train one with: bimpm train --from {model}")
-        engine = (
-            OnnxEngine(folder / ONNX_FILE)
-            if is_export(folder)
-            else TorchEngine(deepcopy(load_model(folder)).to(pick_device(device)))  # loading may map the file
-        )
-        self._scorer = Scorer(engine, load_backend_tokenizer(folder), self.config)
+    def __init__(self, model: str | Path, device: str | None = None, revision: str | None = None) -> None:
+        self.folder = find_model(model, revision).resolve()
+        self.config = read_config(self.folder)
+        self.task = Task.of_model(self.config)
+        self.labels = self.task.outputs
+        if not any(name.endswith("Classification") for name in self.config.architectures or []):
+            raise InputError(
+                f"{model} has no head to score with; train one, with `from_model={str(model)!r}`."
+            )
+        self.digest = model_digest(self.folder)
+        tokenizer = read_tokenizer(self.folder)
+        self.scorer = Scorer(open_engine(self.folder, device), tokenizer, self.config)
+        # The Hub's client names a download's folder after its commit.
+        is_local = Path(model).expanduser().is_dir()
+        commit = None if is_local or model == "starter" else self.folder.name
+        self._arguments = (self.folder if is_local else model, device, commit)
         self._kept: tuple[list[str], Any, np.ndarray] | None = None
+        self._warned = False
 
-    def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
-        """A worker process loads the model from where this one did."""
-        return type(self), self._arguments
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A worker process loads the model from where this one did. Caches see the digest."""
+        if self.folder.is_dir():  # a process pool would hang on an error in unpickling
+            self.__setstate__(model_digest(self.folder))
+        return type(self), self._arguments, self.digest
 
-    def predict(self, pairs: Iterable[Sequence[str] | Mapping[str, Any]]) -> np.ndarray:
+    def __setstate__(self, digest: str) -> None:
+        if digest != self.digest:
+            raise InputError(
+                f"The model in {self.folder} has changed since this Matcher was made; make a new one."
+            )
+
+    def predict(self, pairs: Iterable[Sequence[Any] | Mapping[str, Any]]) -> np.ndarray:
         """In input order: (pairs, labels) probabilities, or (pairs,) scores from a one-output model."""
-        return activate(self.logits(pairs), self.config)
+        scores = self.task.activate(self.logits(pairs))
+        return scores[:, 0] if len(self.labels) == 1 else scores
 
-    def logits(self, pairs: Iterable[Sequence[str] | Mapping[str, Any]]) -> np.ndarray:
+    def logits(self, pairs: Iterable[Sequence[Any] | Mapping[str, Any]]) -> np.ndarray:
         """The model's raw outputs: (pairs, outputs)."""
-        logits = self._scorer.logits(checked_pairs(pairs))
-        self._scorer.report()
-        return logits
+        with self.tallying() as tally:
+            return self.scorer.logits(checked_pairs(pairs), tally)
 
     def stream(self, rows: Iterable[Row]) -> Iterator[tuple[list[Row], np.ndarray]]:
-        """Runs of `rows`, which start with their two texts, each with its scores. Memory stays flat."""
-        for chunk in chunks(rows):
-            yield chunk, activate(self._scorer.logits(chunk), self.config)
-        self._scorer.report()
+        """Runs of `rows`, which start with their two texts, each with its (pairs, outputs) scores."""
+        with self.tallying() as tally:
+            for chunk in chunks(rows):
+                yield chunk, self.task.activate(self.scorer.logits(chunk, tally))
 
     def rank(
         self,
@@ -77,18 +83,22 @@ class Matcher:
         label: str | None = None,
     ) -> list[dict[str, Any]]:
         """`corpus_id` and `score` of the candidates, best first. `label` names the class to rank by."""
-        if isinstance(candidates, str):
-            raise InputError("Expected a list of candidates, but got one string; put it in a list.")
+        # A table or a mapping would give its names, and a set has no order for `corpus_id` to count in.
+        if isinstance(candidates, str | Mapping | set | frozenset) or hasattr(candidates, "columns"):
+            raise InputError(
+                f"Expected a list of candidates, but got a {type(candidates).__name__}; "
+                "give a list of their texts, such as one column."
+            )
         if top_k is not None and top_k < 0:
-            raise InputError(f"top_k must be 0 or more, but is {top_k}.")
-        column, candidates = self.column(label), list(candidates)
+            raise InputError(f"`top_k=` must be 0 or more, but is {top_k}.")
+        column, candidates = self.task.column(label), list(candidates)
         pairs = list(checked_pairs((query, candidate) for candidate in candidates))
-        if not candidates or sum(map(work, candidates)) > CHUNK_CHARACTERS:
-            logits = self._scorer.logits(pairs)
-        else:
-            logits = self._against_kept(query, candidates)
-        self._scorer.report()
-        scores = activate(logits, self.config).reshape(logits.shape)[:, column]
+        with self.tallying() as tally:
+            if not candidates or sum(map(work, candidates)) > CHUNK_CHARACTERS:
+                logits = self.scorer.logits(pairs, tally)
+            else:
+                logits = self._against_kept(query, candidates, tally)
+        scores = self.task.activate(logits)[:, column]
         return [
             {"corpus_id": index, "score": float(scores[index])}
             | ({"text": candidates[index]} if return_documents else {})
@@ -97,39 +107,45 @@ class Matcher:
 
     def explain(self, text: str, text_pair: str, label: str | None = None) -> Explanation:
         """Why the pair got its score for `label`: by default the positive of two, else the likeliest."""
-        if not isinstance(self._scorer.engine, TorchEngine):
+        if isinstance(self.scorer.engine, OnnxEngine):
             raise InputError("An export gives only scores; explain with the model that it was made from.")
         scores = self.predict([(text, text_pair)])
-        column = int(scores.argmax()) if label is None and len(self.labels) > 2 else self.column(label)
-        return explain(self._scorer.engine.model, self._scorer.tokenizer, text, text_pair, column)
+        column = int(scores.argmax()) if label is None and len(self.labels) > 2 else self.task.column(label)
+        return explain(self.scorer, text, text_pair, column)
 
-    def column(self, label: str | None) -> int:
-        """The output that is `label`; without one, the only output or the positive class of two."""
-        if label is not None:
-            return match_labels([str(label)], self.labels)[0]
-        if len(self.labels) > 2:
-            raise InputError(f"The model has the classes {', '.join(self.labels)}; choose one with --label.")
-        return len(self.labels) - 1
+    @contextmanager
+    def tallying(self) -> Iterator[Tally]:
+        """Afterwards, warn of what the model could not read. Of unknown words, once is enough."""
+        yield (tally := Tally(self.config.max_sentence_length))
+        tally.warn_of_cuts()
+        self._warned = self._warned or tally.warn_of_unknown_words()
 
-    def _against_kept(self, query: str, candidates: list[str]) -> np.ndarray:
-        engine, kept = self._scorer.engine, self._kept
+    def _against_kept(self, query: str, candidates: list[str], tally: Tally) -> np.ndarray:
+        kept = self._kept
         if kept is None or kept[0] != candidates:
-            sentences, places = self._scorer.read(candidates)
-            kept = self._kept = candidates, engine.encode(sentences), places
+            kept = self._kept = candidates, *self.scorer.encode(candidates, tally)
         _, encoded, places = kept
-        return engine.logits(
-            engine.encode(self._scorer.read([query])[0]), np.zeros_like(places), encoded, places
-        )
+        asked, _ = self.scorer.encode([query], tally)
+        return self.scorer.engine.logits(asked, np.zeros_like(places), encoded, places)
+
+
+def open_engine(folder: Path, device: str | None) -> Engine:
+    if is_export(folder):
+        if device is not None and str(device) != "cpu":
+            raise InputError(f"An export runs on the CPU, not on {device}; leave out `device=`.")
+        return OnnxEngine(folder)
+    from .torch_engine import TorchEngine, load_model, pick_device
+
+    return TorchEngine(deepcopy(load_model(folder)).to(pick_device(device)))  # loading may map the file
 
 
 def checked_pairs(pairs: Any) -> Iterator[tuple[str, str]]:
     """Pairs of strings, from sequences or from rows with `text` and `text_pair`."""
-    for index, pair in enumerate(pairs):
-        if isinstance(pair, dict):
-            pair = pair.get("text"), pair.get("text_pair")
+    for index, given in enumerate(pairs):
+        pair = (given.get("text"), given.get("text_pair")) if isinstance(given, dict) else given
         is_pair = isinstance(pair, tuple | list | np.ndarray) and len(pair) == 2
         if not (is_pair and isinstance(pair[0], str) and isinstance(pair[1], str)):
             raise InputError(
-                f"Expected pairs of strings, as in [('a text', 'another')], but item {index} is {pair!r:.80}."
+                f"Expected pairs of strings, as in [('one', 'another')], but item {index} is {shown(given)}."
             )
         yield pair[0], pair[1]

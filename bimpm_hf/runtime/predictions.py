@@ -1,13 +1,14 @@
 """Rows in, the same rows out with the model's answer beside them."""
 
+import logging
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-import numpy as np
 from tqdm.auto import tqdm
 
-from ..errors import InputError
 from .matcher import Matcher
+
+logger = logging.getLogger(__name__)
 
 
 def with_predictions(
@@ -17,34 +18,34 @@ def with_predictions(
     threshold: float | None,
 ) -> tuple[list[str], Iterator[list[Any]]]:
     """The output's column names, and lazily its rows. Each input row is `(text, text_pair, its values)`."""
-    labels, problem_type = matcher.labels, matcher.config.problem_type
-    if threshold is not None and len(labels) > 2:
-        raise InputError(
-            f"--threshold needs a model with one output or two classes, and this has {len(labels)}."
-        )
-    if threshold is not None and problem_type != "regression" and not 0 <= threshold <= 1:
-        raise InputError(f"--threshold is a probability, from 0 to 1, but is {threshold}.")
-    exclusive = len(labels) > 1 and problem_type in (None, "single_label_classification")
-
-    def decide(scores: np.ndarray) -> list[Any]:
-        if not exclusive:
-            return (scores[:, -1] >= threshold).tolist()
-        chosen = scores.argmax(axis=1) if threshold is None else (scores[:, 1] >= threshold).astype(int)
-        return [labels[index] for index in chosen]
+    task = matcher.task
+    task.check_threshold(threshold)
+    decides = task.kind == "classes" or threshold is not None
+    added = ["prediction"] * decides
+    added += ["score"] if len(task.outputs) == 1 else [f"probability_{name}" for name in task.outputs]
+    meanings: Sequence[Any] = task.names if task.kind == "classes" else (False, True)
 
     def output() -> Iterator[list[Any]]:
+        empty = 0
         with tqdm(unit=" pairs", unit_scale=True, disable=None, delay=1) as progress:
             for chunk, scores in matcher.stream(rows):
-                scores = scores.reshape(len(chunk), -1).astype(float)
-                decisions = [[each] for each in decide(scores)] if decides else [[]] * len(chunk)
-                for row, decision, values in zip(chunk, decisions, scores.round(6).tolist(), strict=True):
-                    yield [*row[2], *decision, *values]
+                answers = scores.astype(float).round(6).tolist()
+                if decides:
+                    for answer, chosen in zip(answers, task.decide(scores, threshold).tolist(), strict=True):
+                        answer.insert(0, meanings[chosen])
+                for (text, text_pair, values), answer in zip(chunk, answers, strict=True):
+                    is_empty = not (text.strip() and text_pair.strip())
+                    empty += is_empty
+                    yield [*values, *([None] * len(added) if is_empty else answer)]
                 progress.update(len(chunk))
+        if empty:
+            logger.warning("Gave no prediction for %s rows that have an empty text.", f"{empty:,}")
 
-    decides = exclusive or threshold is not None
-    added = ["prediction"] * decides + (
-        ["score"] if len(labels) == 1 else [f"probability_{name}" for name in labels]
-    )
+    return [*names, *unlike(added, names)], output()
+
+
+def unlike(added: list[str], names: Sequence[str]) -> list[str]:
+    """Names for our columns that the input's own do not have."""
     while set(added) & set(names):
         added = [f"bimpm_{name}" for name in added]
-    return [*names, *added], output()
+    return added

@@ -4,17 +4,14 @@ import shutil
 from html import escape
 from typing import TYPE_CHECKING
 
-from ..terminal import printable, width_of
+from ..terminal import printable
 
 if TYPE_CHECKING:
     from .explanation import Explanation
 
 Colour = tuple[int, ...]
-RAISES, LOWERS, ALIGNS = (
-    (70, 160, 230),
-    (245, 150, 60),
-    (120, 80, 200),
-)  # distinct to colour-blind readers too
+# Distinct to colour-blind readers too.
+RAISES, LOWERS, ALIGNS = (70, 160, 230), (245, 150, 60), (120, 80, 200)
 LEGEND = "Blue words raise the score and orange words lower it, as measured by removing each."
 STYLE = """
 .bimpm { font: 15px/1.5 system-ui, sans-serif; color: #222; background: #fff; padding: 12px 20px; }
@@ -77,6 +74,8 @@ def render_html(explanation: "Explanation", page: bool) -> str:
 
 
 def render_terminal(explanation: "Explanation", colour: bool) -> str:
+    from rich.cells import cell_len  # a server's install leaves it out
+
     def painted(text: str, background: Colour) -> str:
         return "\x1b[38;2;0;0;0;48;2;{};{};{}m{}\x1b[0m".format(*background, text) if colour else text
 
@@ -90,12 +89,12 @@ def render_terminal(explanation: "Explanation", colour: bool) -> str:
     lines += ["", LEGEND if colour else "Each number is how much the score falls without that word."]
 
     first, second = ([printable(word)[:14] for word in side] for side in explanation.words)
-    margin = max(map(width_of, first), default=0) + 1
+    margin = max(map(cell_len, first), default=0) + 1
     # The map is cut into blocks of columns that fit the terminal.
     blocks: list[list[tuple[int, int]]] = []
     used = room = shutil.get_terminal_size().columns
     for index, word in enumerate(second):
-        width = max(width_of(word), 4) + 1
+        width = max(cell_len(word), 4) + 1
         if used + width > room:
             blocks.append([])
             used = margin
@@ -104,11 +103,11 @@ def render_terminal(explanation: "Explanation", colour: bool) -> str:
     for block in blocks:
         lines += [
             "",
-            " " * margin + "".join(second[i] + " " * (width - width_of(second[i])) for i, width in block),
+            " " * margin + "".join(second[i] + " " * (width - cell_len(second[i])) for i, width in block),
         ]
         for word, cosines in zip(first, explanation.alignment, strict=True):
             cells = (
                 painted(f"{cosines[i]:z.1f}".ljust(width), tint(ALIGNS, cosines[i])) for i, width in block
             )
-            lines.append(word + " " * (margin - width_of(word)) + "".join(cells))
+            lines.append(word + " " * (margin - cell_len(word)) + "".join(cells))
     return "\n".join(lines)

@@ -1,5 +1,6 @@
 """Many sentences as ids, tokenising each distinct word once."""
 
+import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,6 +12,8 @@ from tokenizers import Tokenizer
 
 from ..errors import InputError
 from ..models.vocabulary import FIRST_WORD, PAD, SEP, WORD_START
+
+logger = logging.getLogger(__name__)
 
 Item = TypeVar("Item")
 
@@ -44,6 +47,46 @@ class Sentences:
     def select(self, which: np.ndarray) -> np.ndarray:
         """The ids of these sentences, end to end."""
         return self.ids[ranges(self.starts[which], self.lengths[which])]
+
+
+@dataclass
+class Tally:
+    """What the user should know about the text that a model has read."""
+
+    max_words: int
+    truncated: int = 0
+    words: int = 0
+    unknown: int = 0
+
+    def add(self, sentences: Sentences, places: np.ndarray) -> None:
+        self.truncated += int((sentences.word_counts[places] > self.max_words).sum())
+        self.words += int(sentences.word_counts.sum())
+        self.unknown += int(np.count_nonzero(sentences.ids == WORD_START))
+
+    def warn_of_cuts(self) -> None:
+        if self.truncated:
+            logger.warning("Cut %s sentences to their first %d words.", f"{self.truncated:,}", self.max_words)
+
+    def warn_of_unknown_words(self) -> bool:
+        """Returns whether there was cause to."""
+        if mostly_unknown := self.unknown > max(self.words / 2, 2):
+            logger.warning(
+                "The model's vocabulary does not cover this text (%.0f%% of its words are unknown), so its "
+                "scores say little; train a model from scratch on text like it.",
+                100 * self.unknown / self.words,
+            )
+        return mostly_unknown
+
+
+def read_sentences(
+    tokenizer: Tokenizer, texts: Iterable[str], tally: Tally | None = None
+) -> tuple[Sentences, np.ndarray]:
+    """The distinct texts as ids, and each text's place among them."""
+    distinct, places = number(texts)
+    sentences = Sentences.encode(tokenizer, distinct)
+    if tally:
+        tally.add(sentences, places)
+    return sentences, places
 
 
 def encode_each(tokenizer: Tokenizer, texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:

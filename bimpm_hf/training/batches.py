@@ -1,13 +1,13 @@
 """Training batches of similar lengths, drawn afresh for each epoch."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import torch
 
-from ..runtime.scoring import Scorer
-from ..runtime.sentences import Sentences, pad_pairs
+from ..runtime.sentences import Sentences, Tally, pad_pairs, read_sentences
 
 STRIPS = 6  # rows are sorted only within pools of STRIPS² batches, to keep the order random
 CELLS_A_PAIR = 128 * 128  # a pair with more word-by-word cells counts as several, which bounds memory
@@ -31,7 +31,7 @@ class Batches(torch.utils.data.Dataset):
         seed: int,
     ) -> None:
         self.sentences, self.places, self.columns = sentences, places, columns
-        self.batch_size, self.seed = batch_size, seed
+        self.pairs, self.batch_size, self.seed = len(places), batch_size, seed
         self.units = np.unique(columns.get("group", np.arange(len(places))), return_inverse=True)[1]
         lengths = sentences.word_counts.clip(max=max_length)[places]
         self.weights = (lengths.prod(axis=1) // CELLS_A_PAIR).clip(1, batch_size)
@@ -42,17 +42,23 @@ class Batches(torch.utils.data.Dataset):
     @classmethod
     def read(
         cls,
-        scorer: Scorer,
-        rows: Iterable[Sequence[Any]],
-        columns: dict[str, np.ndarray],
+        tokenizer: Any,
+        pairs: Iterable[tuple[str, str]],
+        columns: dict[str, np.ndarray | None],
         batch_size: int,
+        config: Any,
         seed: int,
     ) -> "Batches":
-        """From rows that start with their two texts."""
-        sentences, places = scorer.read(text for row in rows for text in row[:2])
-        scorer.report(coverage=False)
-        max_length = scorer.config.max_sentence_length
-        return cls(sentences, places.reshape(-1, 2), columns, batch_size, max_length, seed)
+        tally = Tally(config.max_sentence_length)
+        sentences, places = read_sentences(tokenizer.backend_tokenizer, chain.from_iterable(pairs), tally)
+        tally.warn_of_cuts()
+        # Not every device has float64.
+        given = {
+            name: values.astype(np.float32) if values.dtype == np.float64 else values
+            for name, values in columns.items()
+            if values is not None
+        }
+        return cls(sentences, places.reshape(-1, 2), given, batch_size, config.max_sentence_length, seed)
 
     def shuffle(self, epoch: int) -> None:
         random = np.random.default_rng([self.seed, epoch])

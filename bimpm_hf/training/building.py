@@ -1,26 +1,33 @@
 """A new model and tokenizer that fit a data set."""
 
+import logging
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
-from datasets import Dataset
+from huggingface_hub.errors import StrictDataclassError
 from transformers import PreTrainedConfig
 
 from ..architectures import ARCHITECTURES
 from ..errors import InputError
+from ..files import is_hub_id
 from ..models.configuration_pair import PairConfig
 from ..models.modeling_pair import PairForSequenceClassification
 from ..models.tokenization_bimpm import BiMPMTokenizer
 from ..models.vocabulary import FIRST_WORD
-from ..pairs.datasets import load_pairs, task_of
-from ..vectors.loading import DEFAULT_VECTORS
-from .presets import DEFAULT_PRESET, Preset, find_preset
-from .validation import column, training_split
+from ..pairs.pairs import Pairs
+from ..pairs.splits import read_splits
+from ..quiet import quiet_libraries
+from ..tables.options import ReadOptions
+from ..vectors.loading import DEFAULT_VECTORS, open_vectors
+from .presets import DEFAULT_PRESET, SMALL_DATA, Preset, find_preset
+from .splits import Splits, training_split
 from .vocabulary import build_vocabulary
+
+logger = logging.getLogger(__name__)
 
 DECIDED_BY_DATA = (
     "vocab_size",
@@ -32,14 +39,12 @@ DECIDED_BY_DATA = (
     "sources",
     "pad_token_id",
     "format_version",
+    "vocabulary_fingerprint",
 )
-PROBLEM_TYPES = {
-    "classes": "single_label_classification",
-    "ranking": "multi_label_classification",
-    "scores": "regression",
-}
+ENGLISH = {"the", "is", "are", "of", "to", "and", "what", "how", "with", "that"}
 
 
+@quiet_libraries()
 def new_model(
     data: Any,
     vectors: str | Path | None = None,
@@ -55,75 +60,78 @@ def new_model(
         model: The architecture.
         config: Values that override the preset's.
     """
-    recipe = find_preset(preset)
-    check_config(model, recipe, config)
-    return build_model(training_split(load_pairs(data)), vectors, recipe, model, config)
+    start = NewModel(vectors, model, find_preset(preset), config)
+    return start.build(training_split(read_splits(data, ReadOptions())))[:2]
 
 
-def build_model(
-    pairs: Dataset, vectors: str | Path | None, recipe: Preset, model: str, config: dict[str, Any]
-) -> tuple[PairForSequenceClassification, BiMPMTokenizer]:
-    vocabulary = build_vocabulary(
-        texts_of(pairs), vectors or DEFAULT_VECTORS, recipe.max_word_size, recipe.learned_words, recipe.extras
-    )
-    fitted = {
-        "vocab_size": FIRST_WORD + len(vocabulary.words),
-        "word_size": vocabulary.vectors.shape[1],
-        "word_scale": vocabulary.scale,
-        "num_learned_words": vocabulary.num_learned,
-        "sources": [f"vectors: {vocabulary.source}"],
-    }
-    values = head_config(pairs) | recipe.config_for(task_of(pairs)) | config | fitted
-    built = ARCHITECTURES[model](make_config(model, recipe, values))
-    built.backbone.words.set_words(FIRST_WORD, vocabulary.words, torch.from_numpy(vocabulary.vectors))
-    return built, BiMPMTokenizer.from_words(vocabulary.words)
+class NewModel:
+    """A run's start from scratch. A wrong name or value fails at once."""
 
+    def __init__(self, vectors: str | Path | None, name: str, preset: Preset, values: dict[str, Any]) -> None:
+        if name not in ARCHITECTURES:
+            raise InputError(f"There is no model {name!r}; choose {', '.join(ARCHITECTURES)}.")
+        self.model_class, self.preset, self.values = ARCHITECTURES[name], preset, values
+        not_ours = {*DECIDED_BY_DATA, *(field.name for field in fields(PreTrainedConfig))}
+        settable = [field.name for field in fields(self.config(values)) if field.name not in not_ours]
+        if others := values.keys() - settable:
+            raise InputError(
+                f"There is no value named {min(others)} to set; {name} has {', '.join(settable)}."
+            )
+        # The default may need a download, which can wait until the data has been read.
+        self.vectors = open_vectors(vectors) if vectors else DEFAULT_VECTORS
+        source = str(vectors or DEFAULT_VECTORS)
+        self.identity = [name, source if is_hub_id(source) else str(Path(source).expanduser().resolve())]
 
-def make_config(model: str, recipe: Preset, values: dict[str, Any]) -> PairConfig:
-    """The config of the architecture `model`: the preset's values that apply to it, then `values`."""
-    config_class = ARCHITECTURES[model].config_class
-    names = {field.name for field in fields(config_class)}
-    return config_class(**{name: value for name, value in recipe.config.items() if name in names} | values)
+    def in_own_terms(self, splits: Splits) -> Splits:
+        return splits
 
-
-def check_config(model: str, recipe: Preset, values: dict[str, Any]) -> None:
-    if model not in ARCHITECTURES:
-        raise InputError(f"There is no model {model!r}; choose {', '.join(ARCHITECTURES)}.")
-    not_ours = {*DECIDED_BY_DATA, *(field.name for field in fields(PreTrainedConfig))}
-    settable = [
-        field.name for field in fields(make_config(model, recipe, values)) if field.name not in not_ours
-    ]
-    if others := values.keys() - settable:
-        raise InputError(f"There is no value named {min(others)} to set; {model} has {', '.join(settable)}.")
-
-
-def head_config(pairs: Dataset) -> dict[str, Any]:
-    """The config values that the labels decide."""
-    task = task_of(pairs)
-    if task == "scores":
-        scores = np.array(column(pairs, "label"))
-        return head_values(task, ["score"]) | {
-            "score_mean": float(scores.mean()),
-            "score_scale": float(scores.std()) or 1.0,
+    def build(self, pairs: Pairs) -> tuple[PairForSequenceClassification, BiMPMTokenizer, bool]:
+        """The model, its tokenizer, and whether it can do the task already."""
+        assert pairs.task
+        suggest_starter(pairs)
+        preset, texts = self.preset, pairs.texts + pairs.text_pairs
+        vocabulary = build_vocabulary(
+            texts, self.vectors, preset.max_word_size, preset.learned_words, preset.learned_words > 0
+        )
+        fitted = {
+            "vocab_size": FIRST_WORD + len(vocabulary.words),
+            "word_size": vocabulary.vectors.shape[1],
+            "word_scale": vocabulary.scale,
+            "num_learned_words": vocabulary.num_learned,
+            "sources": [f"vectors: {vocabulary.source}"],
         }
-    names = pairs.features["label"].names
-    return head_values(task, names[1:] if task == "ranking" else names) | {
-        "score_mean": 0.0,
-        "score_scale": 1.0,
-    }
+        values = head_config(pairs) | preset.config_for(pairs.task) | self.values | fitted
+        model = self.model_class(self.config(values))
+        model.backbone.words.set_words(FIRST_WORD, vocabulary.words, torch.from_numpy(vocabulary.vectors))
+        return model, BiMPMTokenizer.from_words(vocabulary.words), False
+
+    def config(self, values: dict[str, Any]) -> PairConfig:
+        """The preset's values that apply to this architecture, then `values`."""
+        config_class = self.model_class.config_class
+        names = {field.name for field in fields(config_class)}
+        applying = {name: value for name, value in self.preset.config.items() if name in names}
+        with valid_config():
+            return config_class(**applying | values)
 
 
-def head_values(task: str, names: list[str]) -> dict[str, Any]:
-    # Left to itself, CrossEncoder would put a sigmoid on any single output.
-    activation = "activation.Sigmoid" if task == "ranking" else "linear.Identity"
-    return {
-        "id2label": dict(enumerate(names)),
-        "label2id": {name: index for index, name in enumerate(names)},
-        "problem_type": PROBLEM_TYPES[task],
-        "sentence_transformers": {"activation_fn": f"torch.nn.modules.{activation}"},
-    }
+@contextmanager
+def valid_config() -> Iterator[None]:
+    try:
+        yield
+    except StrictDataclassError as error:
+        raise InputError(str(error.__cause__)) from error
 
 
-def texts_of(pairs: Dataset) -> Iterator[str]:
-    yield from column(pairs, "text")
-    yield from column(pairs, "text_pair")
+def head_config(pairs: Pairs) -> dict[str, Any]:
+    """The config values that the labels decide."""
+    assert pairs.task and pairs.labels is not None
+    mean, scale = (pairs.labels.mean(), pairs.labels.std() or 1) if pairs.task.kind == "scores" else (0, 1)
+    return pairs.task.head_config() | {"score_mean": float(mean), "score_scale": float(scale)}
+
+
+def suggest_starter(pairs: Pairs) -> None:
+    sample = " ".join(pairs.texts[:200] + pairs.text_pairs[:200]).lower().split()
+    if len(pairs) < SMALL_DATA and sum(word in ENGLISH for word in sample) > len(sample) / 25:
+        logger.info(
+            "For a small English set, `from_model='starter'` is usually more accurate; see its card's terms."
+        )

@@ -44,14 +44,17 @@ class Muon(torch.optim.Adam):
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
-        rate = self.param_groups[0]["lr"]
+        if getattr(self, "found_inf", None):  # `GradScaler` leaves a fused optimizer to skip the step itself
+            return None
+        rate, scale = self.param_groups[0]["lr"], getattr(self, "grad_scale", None)
         for weight, rows in self.matrices.items():
             if weight.grad is None:
                 continue
             state = self.state[weight]
             if not state:  # Adam looks for a `step` in each state that it loads
                 state.update(momentum=torch.zeros_like(weight), step=torch.zeros(()))
-            ahead = weight.grad.lerp(state["momentum"].lerp_(weight.grad, 1 - MOMENTUM), MOMENTUM)
+            gradient = weight.grad if scale is None else weight.grad / scale
+            ahead = gradient.lerp(state["momentum"].lerp_(gradient, 1 - MOMENTUM), MOMENTUM)
             update = orthogonalize(ahead.unflatten(0, (-1, rows))).flatten(0, 1)
             size = STEP_SIZE * max(rows, weight.shape[1]) ** 0.5
             weight.mul_(1 - rate * DECAY).sub_(update, alpha=rate * size)

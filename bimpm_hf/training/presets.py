@@ -1,12 +1,25 @@
-"""Named recipes: a model's sizes and how to train it."""
+"""Named presets, and the recipe that one gives for a data set."""
 
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..errors import InputError
+from ..task import Task
 
 TINY_DATA, SMALL_DATA = 3_000, 20_000  # pairs
 RANKING_NOISE = 0.7
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How one run trains."""
+
+    epochs: int
+    batch_size: int
+    learning_rate: float
+    schedule: str  # of the learning rate, as `Trainer` names it
+    muon: bool = False
+    listwise: bool = False
 
 
 @dataclass(frozen=True)
@@ -16,36 +29,36 @@ class Preset:
         config: Values for the model's config.
         max_word_size: Wider word vectors are reduced to this by PCA.
         learned_words: So many of the most frequent training words get a trained offset.
-        extras: Whether to train beyond the paper: a decaying rate, calibration and what follows for ranking.
+        small_batch_size: Pairs a step on a small data set.
         muon: Whether a new model's hidden matrices learn by Muon, which needs fewer epochs than Adam.
+        listwise: Whether ranking, which repeats each question often, gets that loss, noise and fewer epochs.
+        calibrated: Whether the outputs are fitted to the validation rows at the end.
     """
 
     config: dict[str, Any] = field(default_factory=dict)
     max_word_size: int | None = None
     learned_words: int = 0
     learning_rate: float = 1e-3
-    extras: bool = True
+    schedule: str = "constant"
+    small_batch_size: int = 64
     muon: bool = False
+    listwise: bool = False
+    calibrated: bool = False
 
-    def ranks(self, task: str) -> bool:
-        """Ranking data repeats each question often, so it gets a listwise loss, noise and fewer epochs."""
-        return self.extras and task == "ranking"
-
-    def uses_muon(self, pairs: int, task: str) -> bool:
-        """Adam does better on ranking, and where there are few steps."""
-        return self.muon and pairs > TINY_DATA and not self.ranks(task)
-
-    def config_for(self, task: str) -> dict[str, Any]:
+    def config_for(self, task: Task) -> dict[str, Any]:
         """The values that suit a task, for a new model and for a trained one."""
-        return {"word_noise": RANKING_NOISE if self.ranks(task) else 0.0}
+        return {"word_noise": RANKING_NOISE if self.listwise and task.kind == "ranking" else 0.0}
 
-    def epochs_for(self, pairs: int, task: str) -> int:
-        """More passes over less data: with Adam, 10 up to 3,000 pairs, 7 over 30,000, 5 over 400,000."""
-        epochs = min(max(10 * (pairs / TINY_DATA) ** -0.15, 3), 10)
-        return round(epochs * (0.5 if self.ranks(task) else 0.75 if self.uses_muon(pairs, task) else 1))
-
-    def batch_size_for(self, pairs: int) -> int:
-        return 32 if self.extras and pairs < SMALL_DATA else 64
+    def recipe_for(self, task: Task, pairs: int, is_new: bool = True) -> Recipe:
+        listwise = self.listwise and task.kind == "ranking"
+        # Adam does better on ranking, on trained weights, and where there are few steps.
+        muon = self.muon and is_new and pairs > TINY_DATA and not listwise
+        # More passes over less data: with Adam, 10 up to 3,000 pairs, 7 over 30,000, 5 over 400,000.
+        epochs = min(max(10 * (pairs / TINY_DATA) ** -0.15, 3), 10) * (
+            0.5 if listwise else 0.75 if muon else 1
+        )
+        batch_size = self.small_batch_size if pairs < SMALL_DATA else 64
+        return Recipe(round(epochs), batch_size, self.learning_rate, self.schedule, muon, listwise)
 
 
 COMPACT = Preset(
@@ -62,14 +75,18 @@ COMPACT = Preset(
     max_word_size=128,
     learned_words=3_000,
     learning_rate=2e-3,
+    schedule="linear",
+    small_batch_size=32,
     muon=True,
+    listwise=True,
+    calibrated=True,
 )
 ACCURATE = replace(
     COMPACT,
     config=COMPACT.config | {"hidden_size": 64, "num_perspectives": 8, "aggregation_size": 64},
     max_word_size=256,
 )
-PRESETS = {"paper": Preset(extras=False), "compact": COMPACT, "accurate": ACCURATE}
+PRESETS = {"paper": Preset(), "compact": COMPACT, "accurate": ACCURATE}
 DEFAULT_PRESET = "compact"
 
 

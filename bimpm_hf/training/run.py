@@ -1,190 +1,147 @@
-"""One training run, from a source of pairs to a saved model."""
+"""One training run, stage by stage, from a source of pairs to a saved model."""
 
+import hashlib
+import json
 import logging
-from dataclasses import dataclass, fields, replace
+from contextlib import nullcontext
+from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from accelerate.utils import broadcast_object_list
-from datasets import Dataset, DatasetDict
-from transformers import TrainingArguments, set_seed
+from transformers import set_seed
 
-from ..evaluation.report import measure_on
-from ..pairs.datasets import load_pairs, task_of
-from ..runtime.checkpoints import is_starter, load_config
-from ..runtime.scoring import Scorer
+from ..evaluation.metrics import measure
+from ..pairs.pairs import Pairs
+from ..pairs.splits import read_splits
+from ..quiet import quiet_libraries
+from ..runtime.torch_engine import scorer_of
 from ..tables.options import ReadOptions
-from ..vectors.loading import open_source
-from .batches import Batches
-from .building import build_model, check_config, head_values
+from .building import NewModel
 from .calibration import calibrate
 from .card import model_card
-from .distillation import as_targets, in_teachers_terms, side_by_side, teacher_columns, with_teacher_labels
+from .distillation import Lesson, columns_for, take_lesson
+from .fitting import fit
 from .options import TrainOptions
 from .output import Output
-from .presets import SMALL_DATA, Preset, find_preset
+from .presets import find_preset
 from .publishing import prepare_repository, upload
+from .splits import Splits, answerable, training_split, with_validation
 from .teachers import Teacher, load_teacher
-from .trainer import PairTrainer, training_arguments
-from .transfer import Start, continue_from, find_start, shared_labels
-from .validation import answerable, column, pairs_of, training_split, with_validation
+from .trainer import is_first_process
+from .transfer import TrainedModel
 
 logger = logging.getLogger(__name__)
 
-ENGLISH = {"the", "is", "are", "of", "to", "and", "what", "how", "with", "that"}
+Start = NewModel | TrainedModel
 
 
 @dataclass
-class Splits:
-    train: Dataset
-    validation: Dataset
-    teacher_train: np.ndarray | None = None  # the outputs that a teacher asks of the student
-    teacher_validation: np.ndarray | None = None
+class Result:
+    model: Any
+    tokenizer: Any
+    metrics: dict[str, float]
+    settings: dict[str, Any]  # for the card
 
 
+@quiet_libraries()
 def train(data: Any, output: str | Path, **options: Any) -> dict[str, float]:
     """Train a model on `data`, save it in the folder `output`, and return its validation metrics.
 
     `data` is anything that `load_pairs` takes. `options` are those of `load_pairs` and of `TrainOptions`.
     """
+    # Whatever can be refused is refused before the long stages.
     reading = {field.name: options.pop(field.name) for field in fields(ReadOptions) if field.name in options}
     chosen = TrainOptions(**options)
-    recipe, out = find_preset(chosen.preset), Output(output, chosen.resume)
-    start = find_start(chosen.from_model, chosen.config_values) if chosen.from_model else None
-    if start:
-        recipe = replace(recipe, muon=False)
-    else:
-        check_config(chosen.model or "bimpm", recipe, chosen.config_values)
-    if chosen.vectors:
-        open_source(chosen.vectors)  # a wrong name fails now, not after the long steps
-    splits = read_splits(data, reading, chosen, start)
-    labelled, judged = ("label" in part.features for part in (splits.train, splits.validation))
+    out = Output(output, chosen.resume)
+    start = open_start(chosen)
+    splits = prepare_splits(data, ReadOptions(**reading), chosen, start)
     teacher = load_teacher(chosen.teacher, chosen.device) if chosen.teacher else None
-    if teacher and judged and not labelled:
-        splits.validation = in_teachers_terms(splits.validation, teacher)
-    columns = teacher_columns(teacher, splits.train) if teacher else []
-    args = training_arguments(out.checkpoints, chosen, recipe, splits.train)
-    writes = args.process_index == 0
-    repository = (
-        prepare_repository(chosen.push_to_hub, chosen.public) if chosen.push_to_hub and writes else None
-    )
-
-    with out.running(chosen, splits.train, writes):
-        if teacher:
-            splits = taught(splits, teacher, columns, out.checkpoints, writes)
-        set_seed(chosen.seed)
-        model, tokenizer = starting_model(splits.train, chosen, recipe, start)
-        settings = fit(model, tokenizer, splits, chosen, recipe, args, out)
-        scorer = Scorer.of(model, tokenizer)
-        if recipe.extras and labelled:
-            calibrate(
-                model,
-                scorer.logits(pairs_of(splits.validation)),
-                np.array(column(splits.validation, "label")),
-            )
-        metrics = measure_on(splits.validation, scorer.logits(pairs_of(splits.validation)))
-        if not writes:
-            return metrics
-        if teacher:
-            model.config.sources.append(f"teacher: {teacher.name}")
-            if not labelled and teacher.gives_logits and len(teacher.labels) == 1:
-                model.config.update(head_values("ranking", teacher.labels))  # the scores learned were logits
-        if not judged:
-            logger.info("The validation rows have no labels, so the metrics show agreement with the teacher.")
-            settings["validation labels"] = (
-                "model-labelled by the teacher, so the results show agreement with it"
-            )
-        name = repository.rpartition("/")[2] if repository else out.folder.resolve().name
-        card = model_card(model.config, task_of(splits.train), metrics, settings, name, repository)
-        files = out.finish(model, tokenizer, card)
-    logger.info("Saved the model in %s.", output)
     if teacher:
-        logger.info(
-            "%s", side_by_side(teacher, scorer.logits, splits.validation, splits.teacher_validation, metrics)
-        )
+        columns_for(splits.train.task or splits.validation.task, teacher)  # refuses labels that it lacks
+    writes = is_first_process(chosen.device)
+    repository = None
+    if chosen.push_to_hub and writes:
+        task = splits.train.task or (teacher and teacher.task)
+        repository = prepare_repository(chosen.push_to_hub, chosen.public, task.outputs if task else [])
+
+    with out.running(identity(chosen, start, splits, teacher)) if writes else nullcontext():
+        if teacher:
+            result = distil(start, take_lesson(teacher, splits, out.checkpoints), chosen, out)
+        else:
+            result = learn(start, replace(splits, train=answerable(splits.train)), chosen, out)
+        if not writes:
+            return result.metrics
+        location = repository.id if repository else None
+        name = location.rpartition("/")[2] if location else out.folder.resolve().name
+        card = model_card(result.model.config, result.metrics, result.settings, name, location)
+        files = out.finish(result.model, result.tokenizer, card)
+    logger.info("Saved the model in %s.", output)
     if repository:
         upload(out.folder, files, repository)
-        logger.info("Uploaded it to %s.", repository)
-    return metrics
+    return result.metrics
 
 
-def read_splits(data: Any, reading: dict[str, Any], chosen: TrainOptions, start: Start | None) -> Splits:
-    loaded = load_pairs(data, **reading)
-    if reading.get("split"):
-        loaded = DatasetDict(train=next(iter(loaded.values())))
-    pairs = training_split(loaded, labelled=chosen.teacher is None)
-    # The starter's labels stand in for any yes and no, so the data keeps its own names for them.
-    if start and not is_starter(start.folder) and (known := shared_labels(load_config(start.folder), pairs)):
-        loaded = load_pairs(loaded, labels=known, task="classes")
-    train, validation = with_validation(loaded["train"], loaded.get("validation"), chosen.seed)
-    return Splits(train if chosen.teacher else answerable(train), validation)
+def open_start(chosen: TrainOptions) -> Start:
+    preset = find_preset(chosen.preset)
+    if chosen.from_model:
+        return TrainedModel(chosen.from_model, chosen.revision, preset, chosen.config_values)
+    return NewModel(chosen.vectors, chosen.model or "bimpm", preset, chosen.config_values)
 
 
-def taught(splits: Splits, teacher: Teacher, columns: list[int], folder: Path, computes: bool) -> Splits:
-    parts = splits.train, splits.validation
-    outputs = [teacher.outputs(pairs_of(part), folder)[:, columns] if computes else None for part in parts]
-    on_train, on_validation = broadcast_object_list(outputs)
-    if "label" in splits.train.features:
-        return Splits(*parts, *as_targets(splits.train, on_train, on_validation))
-    train = with_teacher_labels(splits.train, teacher, on_train)
-    validation = splits.validation
-    if "label" not in validation.features:
-        validation = with_teacher_labels(validation, teacher, on_validation)
-    return Splits(train, validation, on_train, on_validation)
+def prepare_splits(data: Any, reading: ReadOptions, chosen: TrainOptions, start: Start) -> Splits:
+    splits = read_splits(data, reading)
+    pairs = training_split(splits, needs_labels=chosen.teacher is None)
+    validation = splits.get("validation") if len(splits) > 1 else None
+    return start.in_own_terms(with_validation(pairs, validation, chosen.seed))
 
 
-def starting_model(
-    pairs: Dataset, chosen: TrainOptions, recipe: Preset, start: Start | None
-) -> tuple[Any, Any]:
-    if start:
-        return continue_from(start, pairs, recipe.config_for(task_of(pairs)) | chosen.config_values)
-    sample = " ".join(pairs[:200]["text"] + pairs[:200]["text_pair"]).lower().split()
-    if len(pairs) < SMALL_DATA and sum(word in ENGLISH for word in sample) > len(sample) / 25:
-        logger.info(
-            "For a small English set, --from starter is usually more accurate; its card gives its terms."
-        )
-    return build_model(pairs, chosen.vectors, recipe, chosen.model or "bimpm", chosen.config_values)
+def learn(
+    start: Start, splits: Splits, chosen: TrainOptions, out: Output, lesson: Lesson | None = None
+) -> Result:
+    """Build the model, keep its best epoch, calibrate it and measure it."""
+    assert splits.train.task and splits.validation.labels is not None
+    set_seed(chosen.seed)
+    model, tokenizer, knows_task = start.build(splits.train)
+    recipe = start.preset.recipe_for(splits.train.task, len(splits.train), isinstance(start, NewModel))
+    recipe = replace(recipe, **chosen.recipe_values)
+    targets = lesson.targets if lesson else None
+    settings = fit(model, tokenizer, splits, targets, recipe, chosen, out, knows_task)
+    scorer = scorer_of(model, tokenizer)
+    if start.preset.calibrated and not (lesson and lesson.own_task):
+        calibrate(model, scorer.logits(splits.validation), splits.validation.labels)
+    return Result(model, tokenizer, measure(splits.validation, scorer.logits(splits.validation)), settings)
 
 
-def fit(
-    model: Any,
-    tokenizer: Any,
-    splits: Splits,
-    chosen: TrainOptions,
-    recipe: Preset,
-    args: TrainingArguments,
-    out: Output,
-) -> dict[str, Any]:
-    """Leave in `model` the weights of its best epoch. Returns the settings used."""
-    pairs = splits.train
-    columns = {"labels": np.array(column(pairs, "label"))}
-    if task_of(pairs) == "scores":
-        columns["labels"] = columns["labels"].astype(np.float32)  # not every device has float64
-    if recipe.ranks(task_of(pairs)):
-        columns["group"] = np.array(column(pairs, "group"))
-    if splits.teacher_train is not None:
-        columns["teacher"] = splits.teacher_train
-    batch_size = chosen.batch_size or recipe.batch_size_for(len(pairs))
-    batches = Batches.read(Scorer.of(model, tokenizer), pairs_of(pairs), columns, batch_size, chosen.seed)
-    validation = pairs_of(splits.validation)
+def distil(start: Start, lesson: Lesson, chosen: TrainOptions, out: Output) -> Result:
+    result = learn(start, lesson.splits, chosen, out, lesson)
+    config = result.model.config
+    config.sources.append(f"teacher: {lesson.teacher.name}")
+    if lesson.own_task:  # it has learned the teacher's logits, so it takes the teacher's activation
+        config.update(lesson.own_task.head_config())
+    if lesson.labelled_validation:
+        result.settings["validation labels"] = "model-labelled by the teacher, so the results show agreement"
+    logger.info("%s", lesson.side_by_side(scorer_of(result.model, result.tokenizer).logits, result.metrics))
+    return result
 
-    def validate() -> dict[str, float]:
-        return measure_on(splits.validation, Scorer.of(model, tokenizer).logits(validation))
 
-    muon = recipe.uses_muon(len(pairs), task_of(pairs))
-    trainer = PairTrainer(model, tokenizer, args, batches, validate, muon)
-    trainer.train(resume_from_checkpoint=out.last_checkpoint())
-    trainer.accelerator.wait_for_everyone()  # the checkpoints are about to be removed
-    state: Any = trainer.state
-    return {
-        "preset": chosen.preset if isinstance(chosen.preset, str) else "custom",
-        "training pairs": len(pairs),
-        "validation pairs": len(validation),
-        "epochs": round(state.epoch),
-        "best epoch": round(state.best_global_step * state.epoch / state.global_step),
-        "optimizer": "Muon and Adam" if muon else "Adam",
-        "learning rate": args.learning_rate,
-        "batch size": batch_size * args.world_size,
+def identity(chosen: TrainOptions, start: Start, splits: Splits, teacher: Teacher | None) -> dict[str, str]:
+    """What a resumed run must share with the interrupted one, however its options are spelled."""
+    values = {
         "seed": chosen.seed,
+        "preset": asdict(start.preset),
+        "epochs, batch size or learning rate": chosen.recipe_values,
+        "config values": chosen.config_values,
+        "starting weights": start.identity,
+        "teacher": teacher and teacher.digest,
+        "data": [fingerprint(splits.train), fingerprint(splits.validation)],
     }
+    return {name: json.dumps(value, sort_keys=True) for name, value in values.items()}
+
+
+def fingerprint(pairs: Pairs) -> str:
+    digest = hashlib.sha256(repr(pairs.task).encode())
+    for pair in pairs:
+        digest.update(ascii(pair).encode())
+    for values in (pairs.labels, pairs.groups):
+        digest.update(b"" if values is None else values.tobytes())
+    return digest.hexdigest()[:16]

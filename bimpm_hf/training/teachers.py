@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,38 +10,37 @@ from typing import Any
 import numpy as np
 import torch
 from tqdm.auto import tqdm
-from transformers import AutoConfig
 
-from ..architectures import ARCHITECTURES
 from ..errors import InputError
-from ..files import staged
-from ..runtime.checkpoints import public_name
+from ..files import is_hub_id, staged
+from ..hub import LOCAL_MODEL, STARTER_NAME
+from ..runtime.checkpoints import find_folder, is_ours, model_digest
 from ..runtime.matcher import Matcher
+from ..runtime.other_models import open_other_model
 from ..runtime.sentences import number
+from ..starter import is_starter
+from ..task import Task
 
-Pairs = list[tuple[str, str]]
+Run = Callable[[list[tuple[str, str]]], np.ndarray]  # gives (pairs, outputs)
 
 CHUNK_PAIRS = 2048  # the most that an interruption loses
 
 
 @dataclass
 class Teacher:
-    name: str
-    labels: list[str]
-    gives_logits: bool  # or scores on a scale of its own
-    run: Callable[[Pairs], np.ndarray]  # (pairs, labels)
+    name: str  # safe to publish
+    digest: str
+    task: Task  # its `activate` turns what `run` gives into what the teacher's own `predict` gives
+    run: Run
 
-    def outputs(self, pairs: Pairs, folder: Path) -> np.ndarray:
+    def outputs(self, pairs: list[tuple[str, str]], folder: Path) -> np.ndarray:
         """The outputs for `pairs`, kept in `folder` as they come, so that none is computed twice."""
         parts = []
         with tqdm(total=len(pairs), unit=" pairs", desc="Teacher", disable=None) as progress:
             for start in range(0, len(pairs), CHUNK_PAIRS):
                 chunk = pairs[start : start + CHUNK_PAIRS]
-                path = (
-                    folder
-                    / f"teacher-{hashlib.sha256(json.dumps([self.name, chunk]).encode()).hexdigest()}.npy"
-                )
-                if not path.is_file():
+                key = hashlib.sha256(json.dumps([self.digest, chunk]).encode()).hexdigest()
+                if not (path := folder / f"teacher-{key}.npy").is_file():
                     with staged(path) as unfinished, unfinished.open("wb") as file:
                         np.save(file, self.run(chunk))
                 parts.append(np.load(path))
@@ -50,44 +48,46 @@ class Teacher:
         return np.concatenate(parts).astype(np.float32)
 
 
-def pairs_per_second(run: Callable[[Pairs], np.ndarray], pairs: Pairs) -> float:
-    run(pairs[:8])
-    start = time.perf_counter()
-    run(pairs)
-    return len(pairs) / (time.perf_counter() - start)
-
-
 def load_teacher(source: str | Path, device: str | None) -> Teacher:
-    source = str(Path(source).expanduser())
-    try:
-        config = None if source == "starter" else AutoConfig.from_pretrained(source, trust_remote_code=False)
-    except (OSError, ValueError) as error:
-        raise InputError(
-            f"Found no model {source} to use as --teacher; give a folder or a Hub id."
-        ) from error
-    name = public_name(source)
-    if config is None or config.model_type in ARCHITECTURES:
-        matcher = Matcher(source, device)
-        return Teacher(name, matcher.labels, matcher.config.problem_type != "regression", matcher.logits)
+    folder = find_folder(source)
+    run: Run
+    if is_ours(folder):
+        matcher = Matcher(folder, device)
+        task, run = matcher.task, matcher.logits
+    else:
+        model = open_other_model(folder, source, device)
+        task, run = by_classifying(model) if hasattr(model, "predict") else by_cosine(model)
+    if task.kind != "classes" and len(task.outputs) > 1:
+        raise InputError(f"Expected a teacher with classes or one output, but {source} gives several a pair.")
+    return Teacher(public_name(source, folder), model_digest(folder), task, run)
 
-    from sentence_transformers import CrossEncoder, SentenceTransformer
 
-    settings: dict[str, Any] = {"device": device, "model_kwargs": {"use_safetensors": True}}
-    if any(kind.endswith("ForSequenceClassification") for kind in config.architectures or []):
-        cross_encoder = CrossEncoder(source, activation_fn=torch.nn.Identity(), **settings)
-        labels = [label for _, label in sorted(config.id2label.items())]
+def public_name(source: str | Path, folder: Path) -> str:
+    """What a card and a config may say of a model. A folder's name is its owner's affair."""
+    return STARTER_NAME if is_starter(folder) else str(source) if is_hub_id(source) else LOCAL_MODEL
 
-        def classify(pairs: Pairs) -> np.ndarray:
-            return cross_encoder.predict(pairs, show_progress_bar=False).reshape(len(pairs), -1)
 
-        # Rerankers too may be saved as "regression"; CrossEncoder's own setting then tells.
-        activation = getattr(config, "sentence_transformers", {}).get("activation_fn", "")
-        return Teacher(name, labels, config.problem_type != "regression" or "Sigmoid" in activation, classify)
-    encoder = SentenceTransformer(source, **settings)
+def by_classifying(cross_encoder: Any) -> tuple[Task, Run]:
+    count = cross_encoder.num_labels
+    names = [name for _, name in sorted(cross_encoder.config.id2label.items())]
+    if len(names) != count:  # the config is that of a language model or an encoder under the head
+        names = ["score"] if count == 1 else [f"LABEL_{index}" for index in range(count)]
+    is_probability = isinstance(cross_encoder.activation_fn, torch.nn.Sigmoid)
+    activation = torch.nn.Identity() if is_probability or count > 1 else None
 
-    def compare(pairs: Pairs) -> np.ndarray:
+    def run(pairs: list[tuple[str, str]]) -> np.ndarray:
+        outputs = cross_encoder.predict(pairs, activation_fn=activation, show_progress_bar=False)
+        return outputs.reshape(len(pairs), -1)
+
+    if is_probability:
+        return Task("ranking", (f"not {names[0]}", *names)), run
+    return Task("classes" if count > 1 else "scores", tuple(names)), run
+
+
+def by_cosine(encoder: Any) -> tuple[Task, Run]:
+    def run(pairs: list[tuple[str, str]]) -> np.ndarray:
         texts, places = number(text for pair in pairs for text in pair)
         vectors = encoder.encode(texts, normalize_embeddings=True, show_progress_bar=False)[places]
         return (vectors[::2] * vectors[1::2]).sum(axis=1, keepdims=True)
 
-    return Teacher(name, ["score"], False, compare)
+    return Task("scores"), run

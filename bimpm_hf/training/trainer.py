@@ -3,23 +3,22 @@
 import logging
 import time
 from collections.abc import Callable
+from datetime import timedelta
 from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
 import torch
-from datasets import Dataset
+from accelerate import PartialState
 from tqdm.auto import tqdm
 from transformers import EarlyStoppingCallback, PrinterCallback, Trainer, TrainerCallback, TrainingArguments
 
 from ..errors import InputError
-from ..pairs.datasets import task_of
-from ..runtime.checkpoints import pick_device
+from ..runtime.torch_engine import pick_device
 from .batches import Batches
 from .losses import batch_loss
 from .muon import Muon
-from .options import TrainOptions
-from .presets import Preset
+from .presets import Recipe
 
 logger = logging.getLogger(__name__)
 
@@ -36,21 +35,25 @@ class OneDeviceArguments(TrainingArguments):
         return min(super().n_gpu, 1)
 
 
-def training_arguments(
-    folder: Path, chosen: TrainOptions, recipe: Preset, pairs: Dataset
-) -> TrainingArguments:
-    device = pick_device(chosen.device)
-    if device.index:
+def is_first_process(device: str | None) -> bool:
+    """Joins the other processes of a launcher, if there is one."""
+    chosen = pick_device(device)
+    if chosen.index:
         raise InputError(
-            f"Training takes the first device; pick {device} with CUDA_VISIBLE_DEVICES={device.index}."
+            f"Training takes the first device; pick {chosen} with CUDA_VISIBLE_DEVICES={chosen.index}."
         )
+    # The others wait while the first asks the teacher.
+    return PartialState(cpu=chosen.type == "cpu", timeout=timedelta(days=1)).is_main_process
+
+
+def training_arguments(folder: Path, recipe: Recipe, seed: int, device: str | None) -> TrainingArguments:
     return OneDeviceArguments(
         output_dir=str(folder),
-        num_train_epochs=chosen.epochs or recipe.epochs_for(len(pairs), task_of(pairs)),
-        learning_rate=chosen.learning_rate or recipe.learning_rate,
-        lr_scheduler_type="linear" if recipe.extras else "constant",
+        num_train_epochs=recipe.epochs,
+        learning_rate=recipe.learning_rate,
+        lr_scheduler_type=recipe.schedule,
         max_grad_norm=5,
-        seed=chosen.seed,
+        seed=seed,
         per_device_train_batch_size=1,  # an item is a batch, and they come shuffled
         train_sampling_strategy="sequential",
         remove_unused_columns=False,
@@ -59,15 +62,24 @@ def training_arguments(
         save_total_limit=2,
         load_best_model_at_end=True,
         metric_for_best_model="quality",
-        use_cpu=device.type == "cpu",  # without it, CPU processes would each train alone
+        use_cpu=pick_device(device).type == "cpu",  # without it, CPU processes would each train alone
         ddp_find_unused_parameters=False,
         ddp_broadcast_buffers=False,
-        ddp_timeout=24 * 3600,  # the others wait while the first asks the teacher
         restore_callback_states_from_checkpoint=True,
         logging_strategy="no",
         disable_tqdm=True,
         report_to=[],
     )
+
+
+def quality(metrics: dict[str, float]) -> float:
+    """The higher, the better the model."""
+    decides = next(name for name in CHOSEN_BY if name in metrics)
+    return -metrics[decides] if decides == "mse" else metrics[decides]
+
+
+def summary(metrics: dict[str, float]) -> str:
+    return ", ".join(f"{name} {metrics[name]:.4f}" for name in CHOSEN_BY if name in metrics)
 
 
 class PairTrainer(Trainer):
@@ -103,15 +115,13 @@ class PairTrainer(Trainer):
         if not loss.isfinite():
             raise InputError(
                 f"The loss became NaN or infinite at step {self.state.global_step + 1}, so training "
-                "stopped; lower --learning-rate, or look for extreme labels."
+                "stopped; lower `learning_rate=`, or look for extreme labels."
             )
         return loss
 
     def evaluate(self, *args: Any, **kwargs: Any) -> dict[str, float]:
         metrics = self.validate()
-        decides = next(name for name in CHOSEN_BY if name in metrics)
-        logs = {f"eval_{name}": value for name, value in metrics.items()}
-        logs["eval_quality"] = -metrics[decides] if decides == "mse" else metrics[decides]
+        logs = {f"eval_{name}": value for name, value in (metrics | {"quality": quality(metrics)}).items()}
         self.log(logs)
         self.control = self.callback_handler.on_evaluate(self.args, self.state, self.control, logs)
         return logs
@@ -140,7 +150,7 @@ class Epochs(TrainerCallback):
         self.began, self.began_at_epoch = time.monotonic(), state.epoch or 0
 
     def on_epoch_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
-        pairs = (state.epoch - self.began_at_epoch) * len(self.batches.places)
+        pairs = (state.epoch - self.began_at_epoch) * self.batches.pairs
         self.pairs_per_second = pairs / (time.monotonic() - self.began)
 
     def on_step_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
@@ -158,9 +168,7 @@ class Epochs(TrainerCallback):
             control.should_save = False  # a run resumed from here would train on past its early stop
         if state.is_world_process_zero:
             self.bar.clear()
-            shown = ", ".join(
-                f"{name} {metrics[f'eval_{name}']:.4f}" for name in CHOSEN_BY if f"eval_{name}" in metrics
-            )
+            shown = summary({name.removeprefix("eval_"): value for name, value in metrics.items()})
             speed = f"{self.pairs_per_second:,.0f} pairs/s"
             logger.info("Epoch %d of %d, at %s: %s", round(state.epoch), state.num_train_epochs, speed, shown)
 

@@ -1,24 +1,27 @@
 """Starting from a trained model: its head if the labels fit, and room for the new words."""
 
 import logging
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import torch
-from datasets import Dataset
 
 from ..errors import InputError
+from ..hub import public_sources
 from ..label_names import match_labels
-from ..models.configuration_pair import PairConfig
 from ..models.modeling_pair import PairForSequenceClassification
 from ..models.tokenization_bimpm import BiMPMTokenizer
 from ..models.words import unknown_vectors
-from ..pairs.datasets import task_of
-from ..runtime.checkpoints import find_model, is_starter, load_backend_tokenizer, load_model, public_name
-from ..runtime.scoring import Scorer
-from .building import head_config, texts_of
-from .card import STARTER_SOURCE
+from ..pairs.pairs import Pairs
+from ..runtime.checkpoints import find_model, model_digest, read_tokenizer
+from ..runtime.sentences import Tally, read_sentences
+from ..runtime.torch_engine import load_model
+from ..starter import is_starter
+from ..task import Task
+from .building import head_config, valid_config
+from .presets import Preset
+from .splits import Splits
+from .teachers import public_name
 from .vocabulary import TRAINING_WORDS, WordCounts
 
 logger = logging.getLogger(__name__)
@@ -26,84 +29,86 @@ logger = logging.getLogger(__name__)
 CHANGEABLE = ("dropout", "freeze_word_vectors", "max_sentence_length", "symmetric", "word_noise")
 
 
-@dataclass
-class Start:
-    """The model to go on from, and what the new model's card may call it."""
+class TrainedModel:
+    """A run's start from a saved model. What would fail later fails at once."""
 
-    folder: Path
-    source: str
+    def __init__(
+        self, source: str | Path, revision: str | None, preset: Preset, values: dict[str, Any]
+    ) -> None:
+        if fixed := values.keys() - CHANGEABLE:
+            raise InputError(
+                f"A trained model's {min(fixed)} cannot change; with `from_model=`, set only "
+                f"{', '.join(CHANGEABLE)}."
+            )
+        self.folder, self.preset, self.values = find_model(source, revision), preset, values
+        self.name, self.identity = public_name(source, self.folder), model_digest(self.folder)
+        read_tokenizer(self.folder)
+        self.model = load_model(self.folder)
+        self.task = Task.of_model(self.model.config)
 
+    def in_own_terms(self, splits: Splits) -> Splits:
+        """The starter's labels stand in for any yes and no, so there the data keeps its own names."""
+        if is_starter(self.folder) or self.outputs_for(splits.train.task) is None:
+            return splits
+        return Splits(*(pairs.relabelled(self.task.names) for pairs in (splits.train, splits.validation)))
 
-def shared_labels(config: PairConfig, pairs: Dataset) -> list[str] | None:
-    """The model's class names, if it has a class for each label of `pairs`."""
-    known = config.output_names
-    if task_of(pairs) != "classes" or "label" not in pairs.features or len(known) < 2:
-        return None
-    try:
-        match_labels(pairs.features["label"].names, known)
-    except InputError:
-        return None
-    return known
+    def outputs_for(self, task: Task | None) -> list[int] | None:
+        """The model's output for each class of `task`, if it has them all."""
+        if not (task and task.kind == self.task.kind == "classes"):
+            return None
+        try:
+            return match_labels(task.names, self.task.names)
+        except InputError:
+            return None
 
+    def build(self, pairs: Pairs) -> tuple[PairForSequenceClassification, BiMPMTokenizer, bool]:
+        """The model, its tokenizer, and whether it can do the task already."""
+        assert pairs.task
+        model, tokenizer = self.model, BiMPMTokenizer.from_pretrained(self.folder)
+        config, head = model.config, head_config(pairs)
+        if knows_task := self.fit_head(pairs.task):
+            head |= {"score_mean": config.score_mean, "score_scale": config.score_scale}
+        other_task = not knows_task or (is_starter(self.folder) and pairs.task != self.task)
+        if other_task and config.symmetric and "symmetric" not in self.values:
+            logger.info(
+                "The order of a pair may matter for these labels; if it does not, add `symmetric=True`."
+            )
+            head["symmetric"] = False
+        sources = [*public_sources(config.sources), f"weights: {self.name}"]
+        with valid_config():
+            config.update(head | self.preset.config_for(pairs.task) | self.values | {"sources": sources})
+            config.validate()
+        for module in model.modules():
+            if isinstance(module, torch.nn.Dropout):
+                module.p = config.dropout
+        model.freeze_vectors()
 
-def find_start(source: str | Path, changes: dict[str, Any]) -> Start:
-    """What would fail later fails now."""
-    if fixed := changes.keys() - CHANGEABLE:
-        raise InputError(
-            f"A trained model's {min(fixed)} cannot change; with --from, set only {', '.join(CHANGEABLE)}."
-        )
-    folder = find_model(source)
-    load_backend_tokenizer(folder)
-    return Start(folder, STARTER_SOURCE if is_starter(folder) else f"weights: {public_name(source)}")
+        tally = Tally(config.max_sentence_length)
+        read_sentences(tokenizer.backend_tokenizer, pairs.texts[:2000] + pairs.text_pairs[:2000], tally)
+        tally.warn_of_unknown_words()
+        return model, add_words(model, tokenizer, pairs), knows_task and config.saved_with_head
 
-
-def fit_head(model: PairForSequenceClassification, head: dict[str, Any], pairs: Dataset) -> bool:
-    """Give the model an output for each label of `head`, in order. Returns whether they are its old ones."""
-    config, names, layer = model.config, list(head["id2label"].values()), model.head.output
-    same_kind = config.problem_type in (head["problem_type"], None) and layer.out_features == len(names)
-    if not (same_kind and (len(names) == 1 or shared_labels(config, pairs))):
-        logger.info("The labels differ from the model's, so it gets a new head.")
-        model.head.output = torch.nn.Linear(layer.in_features, len(names))
-        return False
-    if len(names) > 1:
-        order = match_labels(names, config.output_names)
+    def fit_head(self, task: Task) -> bool:
+        """Give the model the outputs of `task`, in order. Returns whether they are its old ones."""
+        layer, order = self.model.head.output, self.outputs_for(task)
+        if layer.out_features == 1 and (task.kind == self.task.kind or not self.model.config.problem_type):
+            order = [0]
+        if order is None or not len(order) == len(task.outputs) == layer.out_features:
+            logger.info("The labels differ from the model's, so it gets a new head.")
+            self.model.head.output = torch.nn.Linear(layer.in_features, len(task.outputs))
+            return False
         layer.load_state_dict({name: weights[order] for name, weights in layer.state_dict().items()})
-    return True
-
-
-def continue_from(
-    start: Start, pairs: Dataset, changes: dict[str, Any]
-) -> tuple[PairForSequenceClassification, BiMPMTokenizer]:
-    model, tokenizer = load_model(start.folder), BiMPMTokenizer.from_pretrained(start.folder)
-    config, head = model.config, head_config(pairs)
-    if fits := fit_head(model, head, pairs):
-        head |= {"score_mean": config.score_mean, "score_scale": config.score_scale}
-    other_task = not fits or (is_starter(start.folder) and head["id2label"] != config.id2label)
-    if other_task and config.symmetric and "symmetric" not in changes:
-        logger.info("The order of a pair may matter for these labels; if it does not, add --symmetric.")
-        head["symmetric"] = False
-    config.update(head | changes | {"sources": [*(config.sources or []), start.source]})
-    config.validate()
-    for module in model.modules():
-        if isinstance(module, torch.nn.Dropout):
-            module.p = config.dropout
-    model.freeze_vectors()
-
-    scorer = Scorer.of(model, tokenizer)
-    scorer.read(texts_of(pairs.take(min(len(pairs), 2000))))
-    del scorer.tally["truncated"]  # reported later, for all rows
-    scorer.report()
-    return model, add_words(model, tokenizer, pairs)
+        return True
 
 
 def add_words(
-    model: PairForSequenceClassification, tokenizer: BiMPMTokenizer, pairs: Dataset
+    model: PairForSequenceClassification, tokenizer: BiMPMTokenizer, pairs: Pairs
 ) -> BiMPMTokenizer:
     """Make the data's common unknown words learnable. Until they are trained, no score changes."""
     if len(tokenizer) != tokenizer.vocab_size or len(tokenizer) != model.config.vocab_size:
         return tokenizer  # its owner has added tokens by hand, at the ids that we would take
     known = tokenizer.known_words()
-    counts, listed = WordCounts.of(texts_of(pairs), tokenizer.backend_tokenizer), set(known)
+    counts, listed = WordCounts.of(pairs.texts + pairs.text_pairs, tokenizer.backend_tokenizer), set(known)
     new = [word for word in counts.frequent_first() if word not in listed and counts.is_common(word)][
         :TRAINING_WORDS
     ]

@@ -1,0 +1,67 @@
+"""The training stage of a run: from a starting model to the weights of its best epoch."""
+
+import logging
+from copy import deepcopy
+from typing import Any
+
+import numpy as np
+
+from ..evaluation.metrics import measure
+from ..runtime.torch_engine import scorer_of
+from .batches import Batches
+from .options import TrainOptions
+from .output import Output
+from .presets import Recipe
+from .splits import Splits
+from .trainer import PairTrainer, quality, summary, training_arguments
+
+logger = logging.getLogger(__name__)
+
+
+def fit(
+    model: Any,
+    tokenizer: Any,
+    splits: Splits,
+    targets: np.ndarray | None,
+    recipe: Recipe,
+    chosen: TrainOptions,
+    out: Output,
+    knows_task: bool,
+) -> dict[str, Any]:
+    """A model that `knows_task` competes as epoch 0. Returns the settings used."""
+
+    def validate() -> dict[str, float]:
+        return measure(splits.validation, scorer_of(model, tokenizer).logits(splits.validation))
+
+    pairs = splits.train
+    columns = {"labels": pairs.labels, "group": pairs.groups if recipe.listwise else None, "teacher": targets}
+    batches = Batches.read(tokenizer, pairs, columns, recipe.batch_size, model.config, chosen.seed)
+    args = training_arguments(out.checkpoints, recipe, chosen.seed, chosen.device)
+    model.to(args.device)
+    if knows_task:
+        at_first, first_weights = validate(), deepcopy(model.state_dict())
+        logger.info("Before training: %s", summary(at_first))
+
+    trainer = PairTrainer(model, tokenizer, args, batches, validate, recipe.muon)
+    trainer.train(resume_from_checkpoint=out.last_checkpoint())
+    trainer.accelerator.wait_for_everyone()  # the checkpoints are about to be removed
+    state: Any = trainer.state
+    best_epoch = round(state.best_global_step * state.epoch / state.global_step)
+    if knows_task and quality(at_first) > state.best_metric:
+        logger.warning(
+            "No epoch did better on validation than the starting model, so its weights are kept. "
+            "More pairs or a lower `learning_rate=` may help."
+        )
+        model.load_state_dict(first_weights)
+        best_epoch = 0
+    return {
+        "preset": chosen.preset if isinstance(chosen.preset, str) else "custom",
+        "training pairs": len(pairs),
+        "validation pairs": len(splits.validation),
+        "epochs": round(state.epoch),
+        "best epoch": best_epoch,
+        "optimizer": "Muon and Adam" if recipe.muon else "Adam",
+        "learning rate": recipe.learning_rate,
+        "batch size": recipe.batch_size * args.world_size,
+        "seed": chosen.seed,
+    }
