@@ -78,9 +78,9 @@ def test_saved_files_are_equally_readable_and_hold_no_local_path(folder, tmp_pat
 
 def test_a_newer_format_is_refused(folder):
     config = json.loads((folder / "config.json").read_bytes())
-    (folder / "config.json").write_text(json.dumps(config | {"format_version": config["format_version"] + 1}))
+    (folder / "config.json").write_text(json.dumps(config | {"format_version": 3}))
     for opener in (load, Matcher):
-        with pytest.raises(ValueError, match=r"format 2.*upgrade"):
+        with pytest.raises(ValueError, match=r"format 3.*upgrade"):
             opener(folder)
 
 

@@ -53,7 +53,7 @@ def test_int8_is_close_for_the_papers_layout(tmp_path):
 
 def test_the_default_preset_exports_as_int8(vectors, tmp_path):
     """Symmetric, so that two nodes share the head's weights."""
-    train(MEMORISED, tmp_path / "model", vectors=vectors, epochs=3, symmetric=True)
+    train(MEMORISED, tmp_path / "model", vectors=vectors, epochs=6, learning_rate=0.01, symmetric=True)
     export(tmp_path / "model", tmp_path / "int8", int8=True)
     expected, scores = (Matcher(tmp_path / name).predict(PAIRS) for name in ("model", "int8"))
     assert expected[:, 1].std() > 0.1

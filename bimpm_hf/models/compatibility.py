@@ -7,7 +7,7 @@ from typing import Any
 
 from tokenizers import Tokenizer
 
-FORMAT_VERSION = 1  # the newest that this release reads
+FORMAT_VERSION = 2  # the newest that this release reads
 
 
 def check_format(version: int) -> None:

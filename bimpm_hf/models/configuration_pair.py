@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 from huggingface_hub.dataclasses import strict
 from transformers import PreTrainedConfig
 
-from .compatibility import FORMAT_VERSION, check_format
+from .compatibility import check_format
 from .vocabulary import FIRST_WORD, PAD
 
 
@@ -30,9 +30,10 @@ class PairConfig(PreTrainedConfig):
         word_noise: In training, each distinct word moves at random by this share of a vector's norm.
         symmetric: Whether (a, b) and (b, a) must get the same logits.
         score_mean, score_scale: Map the head's output to the range of the scores that it predicts.
+        record_fields: For a model of records, the fields that make the text of each side.
         sources: Where the weights started: word vectors, earlier models and teachers.
         vocabulary_fingerprint: Tells the tokenizer of these weights from any other.
-        format_version: The layout of the checkpoint.
+        format_version: The layout of the checkpoint. Saving writes the oldest that has all its parts.
     """
 
     _auto_class: ClassVar[str] = "AutoConfig"
@@ -60,10 +61,11 @@ class PairConfig(PreTrainedConfig):
     symmetric: bool = False
     score_mean: float | int = 0.0
     score_scale: float | int = 1.0
+    record_fields: list[list[str]] | None = None
     sources: list[str] | None = None
     vocabulary_fingerprint: str | None = None
     pad_token_id: int = PAD
-    format_version: int = FORMAT_VERSION
+    format_version: int = 1
 
     def __post_init__(self, **kwargs: Any) -> None:
         check_format(self.format_version)
@@ -83,6 +85,13 @@ class PairConfig(PreTrainedConfig):
             stale = ("problem_type", "score_mean", "score_scale", "sentence_transformers")
             config_dict = {name: value for name, value in config_dict.items() if name not in stale}
         return super().from_dict(config_dict, **kwargs)
+
+    def to_dict(self) -> dict[str, Any]:
+        return super().to_dict() | {"format_version": self.needed_format}
+
+    @property
+    def needed_format(self) -> int:
+        return 1
 
     @property
     def output_names(self) -> list[str]:
