@@ -99,3 +99,10 @@ def run_python(*arguments, check=True, **options):
 
 def python_blocks(markdown):
     return re.findall(r"```python\n(.*?)```", markdown, re.DOTALL)
+
+
+def task_of(dataset):
+    """The task of a split that `load_pairs` gave, as its columns show it."""
+    if "group" in dataset.features:
+        return "ranking"
+    return "classes" if hasattr(dataset.features["label"], "names") else "scores"

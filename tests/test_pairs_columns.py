@@ -3,9 +3,10 @@
 from collections import Counter
 
 import pytest
+from helpers import task_of
 
+from bimpm_hf import load_pairs
 from bimpm_hf.errors import InputError
-from bimpm_hf.pairs.datasets import load_pairs, task_of
 
 # A layout is written as name:kind for each column.
 KINDS = {
@@ -95,7 +96,7 @@ def test_ids_and_genres_are_no_labels(load, layout):
         ("s1:first s2:second score:other judgment:names", "'score', 'judgment'.*columns='s1,s2,score"),
         ("anchor:first positive:second negative:prose", "'anchor', 'positive', 'negative'.*`columns="),
         ("question:first context:prose answer:second label:label", "'question', 'context', 'answer'"),
-        (":first :second :label :other", "columns='0,1,2"),
+        (":first :second :label :other", "columns='0,1,3"),
         ("text:first label:label", "Expected two columns of text"),
     ],
 )

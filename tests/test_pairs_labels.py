@@ -1,12 +1,13 @@
 """What labels mean, their order, and matching them to a model's."""
 
 import pytest
+from helpers import task_of
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from bimpm_hf import load_pairs
 from bimpm_hf.errors import InputError
 from bimpm_hf.label_names import match_labels
-from bimpm_hf.pairs.datasets import load_pairs, task_of
 from bimpm_hf.pairs.labels import MAX_CLASSES
 
 
@@ -93,7 +94,7 @@ def test_unlabelled_rows_are_dropped_and_counted(caplog):
     [
         ([0, 1, "maybe"], {}, "row 3: expected a number as the label, found 'maybe'"),
         (["same", "different", 3], {}, "row 3: expected a name"),
-        ([0, 1, [0, 1]], {}, "row 3: expected one text or label"),
+        ([0, 1, [0, 1]], {"columns": "s1,s2,label"}, "row 3: expected one text or label"),
         (["same", "different"], {"task": "scores"}, "row 1: expected a number"),
         ([0, 1, 2], {"task": "ranking"}, "two label values"),
         ([0, 1], {"positive": "2"}, "`positive=`"),

@@ -5,9 +5,10 @@ import numpy as np
 import pandas
 import pytest
 from datasets import ClassLabel, Dataset, DatasetDict
+from helpers import task_of
 
+from bimpm_hf import load_pairs
 from bimpm_hf.errors import InputError
-from bimpm_hf.pairs.datasets import load_pairs, task_of
 from bimpm_hf.pairs.inspection import describe_pairs
 from bimpm_hf.tables.options import ReadOptions
 
@@ -100,7 +101,7 @@ def test_a_mistyped_path_is_not_looked_up_on_the_hub(tmp_path, monkeypatch, path
 )
 def test_a_result_is_kept_as_it_is(tmp_path, options, task):
     data = load_pairs(RANKED, **options)
-    assert task_of(data) == task_of(data["train"]) == task
+    assert task_of(data["train"]) == task
     data.save_to_disk(tmp_path)
     for again in (load_pairs(data), load_pairs(data["train"], task=task), load_pairs(tmp_path)):
         reloaded = again["train"]
@@ -109,7 +110,7 @@ def test_a_result_is_kept_as_it_is(tmp_path, options, task):
 
 def test_a_result_can_be_reshaped():
     data = load_pairs(RANKED)
-    assert task_of(load_pairs(data, task="classes")) == "classes"
+    assert task_of(load_pairs(data, task="classes")["train"]) == "classes"
     flipped = load_pairs(data, labels=["yes", "no"])["train"]
     assert flipped["label"][:] == [1 - label for label in data["train"]["label"]]
     assert flipped["group"][:] == data["train"]["group"][:]
@@ -133,6 +134,6 @@ def test_description(tmp_path):
 
 def test_benchmark_folder(shared_data):
     data = load_pairs(shared_data / "wikiqa")
-    assert task_of(data) == "ranking"
+    assert task_of(data["train"]) == "ranking"
     assert data.num_rows == {"train": 20360, "validation": 2733, "test": 6165}
     assert len({row["group"] for row in data["test"].to_list() if row["label"]}) == 243

@@ -90,7 +90,7 @@ def test_formulas_are_escaped_and_numbers_are_not(tmp_path, name, delimiter):
 
 
 @settings(derandomize=True, deadline=None, max_examples=40, database=None)
-@given(st.lists(st.tuples(st.text(), st.none() | st.integers() | st.floats(allow_nan=False) | st.text())))
+@given(st.lists(st.tuples(st.text(), st.none() | st.integers() | st.floats(-1e308, 1e308) | st.text())))
 def test_json_lines_are_exact(tmp_path_factory, rows):
     path = tmp_path_factory.getbasetemp() / "exact.jsonl"
     write_rows(path, ["=a", "b"], rows)

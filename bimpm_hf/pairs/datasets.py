@@ -42,17 +42,6 @@ def load_pairs(
     return DatasetDict({name: _dataset(pairs) for name, pairs in splits.items()})
 
 
-def task_of(dataset: Dataset | DatasetDict) -> str:
-    """The task of what `load_pairs` gave: classes, ranking or scores."""
-    if isinstance(dataset, DatasetDict):
-        dataset = max(dataset.values(), key=lambda split: "label" in split.features)
-    label = dataset.features.get("label")
-    if isinstance(label, Value) and label.dtype.startswith("float"):
-        return "scores"
-    is_binary = isinstance(label, ClassLabel) and label.num_classes == 2
-    return "ranking" if is_binary and "group" in dataset.features else "classes"
-
-
 def _dataset(pairs: Pairs) -> Dataset:
     values: dict[str, Any] = {"text": pairs.texts, "text_pair": pairs.text_pairs}
     features = Features(text=Value("string"), text_pair=Value("string"))

@@ -1,21 +1,27 @@
 """A report of how a source of pairs is read."""
 
+import heapq
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import fields
 from statistics import median
 from typing import Any
 
+from tokenizers import Regex
+from tokenizers.pre_tokenizers import Split
+
 from ..errors import shown
+from ..models.vocabulary import WORD
 from ..tables.options import ReadOptions
 from ..terminal import printable
 from .pairs import Pairs
-from .sources import find_splits
+from .sources import open_source
 from .splits import WrittenSplit, as_pairs, read_written
 
 LISTED_CLASSES = 20
+COUNTED_TEXTS = 10_000
 OPTION_FOR = {
-    **{option.name: option.name for option in fields(ReadOptions)},
+    **{option.name: option.name for option in fields(ReadOptions) if option.metadata},
     **dict.fromkeys(["text", "text_pair", "label"], "columns"),
     "dropped": "unlabelled",
 }
@@ -25,7 +31,8 @@ Fact = tuple[str, str]
 
 def describe_pairs(source: Any, options: ReadOptions) -> str:
     """What `load_pairs` decides and drops with these options, and the option that overrides each."""
-    written = read_written(find_splits(source, options), options)
+    with open_source(source, options) as opened:
+        written = read_written(opened.splits, options)
     splits = as_pairs(written, options)
     blocks = [[_line(*fact) for fact in _shared_facts(splits)]]
     for name, pairs in splits.items():
@@ -48,11 +55,15 @@ def _shared_facts(splits: dict[str, Pairs]) -> Iterator[Fact]:
 
 def _split_facts(split: WrittenSplit, pairs: Pairs) -> Iterator[Fact]:
     yield from split.table.facts.items()
-    for role, position in vars(split.columns).items():
-        if role == "group" and pairs.groups is None:
-            continue
-        unset = "rows with the same text" if role == "group" else "none"
-        yield role, unset if position is None else f"column {position}, {shown(split.table.names[position])}"
+    columns, names = split.columns, split.table.names
+    chosen: dict[str, Any] = {
+        "text": [columns.text],
+        "text_pair": [columns.text_pair],
+        "label": [columns.label],
+    }
+    for role, positions in (chosen | ({} if pairs.groups is None else {"group": [columns.group]})).items():
+        found = [f"column {at}, {shown(names[at])}" for at in positions if at is not None]
+        yield role, " + ".join(found) or ("rows with the same text" if role == "group" else "none")
     yield "pairs", f"{len(pairs):,}"
     yield "dropped", _counted(split.dropped.most_common()) or "none"
     if pairs.task and pairs.labels is not None:
@@ -76,8 +87,12 @@ def _counted(counts: list[tuple[str, int]]) -> str:
 
 
 def _lengths(texts: list[str]) -> str:
-    words, characters = [len(text.split()) for text in texts], [len(text) for text in texts]
+    """Words are counted as the model counts them, in an even sample and in the longest texts."""
+    split = Split(Regex(WORD), behavior="removed", invert=True).pre_tokenize_str
+    usual = median(len(split(text)) for text in texts[:: 1 + len(texts) // COUNTED_TEXTS])
+    most = max(len(split(text)) for text in heapq.nlargest(COUNTED_TEXTS // 10, texts, key=len))
+    characters = [len(text.strip()) for text in texts]
     return (
-        f"median {median(words):g} words ({median(characters):g} characters), "
-        f"longest {max(words):,} ({max(characters):,}), {words.count(0):,} empty"
+        f"median {usual:g} words ({median(characters):g} characters), "
+        f"longest {most:,} ({max(characters):,}), {characters.count(0):,} empty"
     )

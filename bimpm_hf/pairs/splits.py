@@ -2,6 +2,7 @@
 
 import logging
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from statistics import median
 from typing import Any
@@ -17,7 +18,8 @@ from ..terminal import printable
 from .columns import Columns, choose_columns, read_pairs, same_columns
 from .labels import LabelColumn, Labels, decide_labels
 from .pairs import Pairs
-from .sources import SplitSource, find_splits, only_split, scoring_order
+from .sources import open_source
+from .split_names import only_split, scoring_order
 
 logger = logging.getLogger(__name__)
 
@@ -40,18 +42,20 @@ class WrittenSplit:
 
 def read_splits(source: Any, options: ReadOptions, known: Task | None = None) -> dict[str, Pairs]:
     """With `known`, a model's task, the labels come in that model's terms."""
-    return as_pairs(read_written(find_splits(source, options), options), options, known)
+    with open_source(source, options) as opened:
+        return as_pairs(read_written(opened.splits, options), options, known)
 
 
 def read_scored_split(source: Any, options: ReadOptions, known: Task | None = None) -> Pairs:
     """The labelled split to measure a model on: a test split, else a validation split."""
-    sources = find_splits(source, options)
-    tiers = scoring_order(sources)
-    for tier in tiers:
-        splits = as_pairs(read_written({name: sources[name] for name in tier}, options), options, known)
-        if labelled := [name for name, pairs in splits.items() if pairs.task]:
-            return splits[only_split(labelled)]
-    if training := [name for name in sources if not any(name in tier for tier in tiers)]:
+    with open_source(source, options) as opened:
+        tiers = scoring_order(opened.splits)
+        for tier in tiers:
+            written = read_written({name: opened.splits[name] for name in tier}, options)
+            splits = as_pairs(written, options, known)
+            if labelled := [name for name, pairs in splits.items() if pairs.task]:
+                return splits[only_split(labelled)]
+    if training := [name for name in opened.splits if not any(name in tier for tier in tiers)]:
         raise InputError(
             f"Only a training split may have labels; give `split={training[0]!r}` to evaluate on it."
         )
@@ -60,13 +64,15 @@ def read_scored_split(source: Any, options: ReadOptions, known: Task | None = No
     )
 
 
-def read_written(sources: dict[str, SplitSource], options: ReadOptions) -> dict[str, WrittenSplit]:
+def read_written(tables: dict[str, Callable[[], Table]], options: ReadOptions) -> dict[str, WrittenSplit]:
     splits: dict[str, WrittenSplit] = {}
-    for name, source in sources.items():
-        with source.open() as table:
-            first = next((split for split in splits.values() if split.columns.label is not None), None)
-            columns = first and same_columns(table, first.table.names, first.columns)
-            splits[name] = _read(table, columns or choose_columns(table, options))
+    for name, open_table in tables.items():
+        table = open_table()
+        first = next((split for split in splits.values() if split.columns.label is not None), None)
+        columns = (first and same_columns(table, first.table, first.columns)) or choose_columns(
+            table, options
+        )
+        splits[name] = _read(table, columns)
     return splits
 
 
@@ -91,7 +97,7 @@ def as_pairs(
     column = _label_column(list(splits.values()))
     labels = decide_labels(column, options, known)
     labelled = [split for split in splits.values() if not labels.values.keys().isdisjoint(split.places)]
-    if labelled and _is_ranking(labelled[0], labels.task, options, column.is_settled):
+    if labelled and _is_ranking(labelled[0], labels, options, column.is_settled):
         labels = replace(labels, task=replace(labels.task, kind="ranking"))
     return {name: _pairs(split, labels, options) for name, split in splits.items()}
 
@@ -115,7 +121,8 @@ def _has_own_layout(table: Table) -> bool:
     return bool(table.class_names(2)) or table.features.get("label") == {"dtype": "float64", "_type": "Value"}
 
 
-def _is_ranking(split: WrittenSplit, task: Task, options: ReadOptions, is_settled: bool) -> bool:
+def _is_ranking(split: WrittenSplit, labels: Labels, options: ReadOptions, is_settled: bool) -> bool:
+    task = labels.task
     asked = options.task == "ranking" or (options.task is None and options.group is not None)
     if asked and len(task.names) != 2:
         found = "scores" if task.kind == "scores" else listed(task.names)
@@ -124,7 +131,8 @@ def _is_ranking(split: WrittenSplit, task: Task, options: ReadOptions, is_settle
         )
     if asked or options.task or len(task.names) != 2:
         return asked
-    candidates = Counter(filter(None, split.questions)).values() or [1]
+    rows = zip(split.questions, split.labels, strict=True)
+    candidates = Counter(key for key, label in rows if key and label in labels.values).values() or [1]
     if split.columns.group is not None:
         return is_settled or max(candidates) > 1
     return not is_settled and median(candidates) >= RANKING_CANDIDATES
@@ -133,12 +141,13 @@ def _is_ranking(split: WrittenSplit, task: Task, options: ReadOptions, is_settle
 def _pairs(split: WrittenSplit, labels: Labels, options: ReadOptions) -> Pairs:
     """Rows without a label are dropped, but a split with no label at all keeps its rows."""
     origin = printable(f"{split.table.source}: {split.columns.described(split.table)}")
+    pairs = Pairs(split.texts, split.text_pairs, origin=f"{origin}, no labels")
     if labels.values.keys().isdisjoint(split.places):
-        return Pairs(split.texts, split.text_pairs, origin=f"{origin}, no labels")
+        return pairs
     task = labels.task
     values = np.array([labels.values.get(label, 0) for label in split.labels])
     values = values.astype(np.float64 if task.kind == "scores" else np.int64)
-    pairs = Pairs(split.texts, split.text_pairs, task, values, origin=f"{origin}, task {task.kind}")
+    pairs = replace(pairs, task=task, labels=values, origin=f"{origin}, task {task.kind}")
     if task.kind == "ranking":
         numbers: dict[str, int] = {}
         groups = np.array([numbers.setdefault(question, len(numbers)) for question in split.questions])

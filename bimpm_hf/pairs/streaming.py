@@ -10,7 +10,8 @@ from ..tables.options import ReadOptions
 from ..tables.table import Table
 from ..terminal import printable
 from .columns import Columns, choose_columns, read_pairs
-from .sources import find_splits, only_split, scoring_order
+from .sources import open_source
+from .split_names import only_split, scoring_order
 
 
 @dataclass
@@ -23,20 +24,21 @@ class PairStream:
 
     @property
     def names(self) -> list[str]:
-        return self.table.names
+        return self.table.names[: self.table.width]
 
     @property
     def origin(self) -> str:
         return printable(f"{self.table.source}: {self.columns.described(self.table)}")
 
     def __iter__(self) -> Iterator[tuple[str, str, Sequence[Any]]]:
-        return (row[1:] for row in read_pairs(self.table, self.columns))
+        rows, width = read_pairs(self.table, self.columns), self.table.width
+        return ((text, text_pair, cells[:width]) for _, text, text_pair, cells in rows)
 
 
 @contextmanager
 def open_pairs(source: Any, options: ReadOptions) -> Iterator[PairStream]:
     """Open what `load_pairs` takes, or `-` for standard input. Of several splits, test is the default."""
-    splits = find_splits(source, options)
-    paths = [path for split in splits.values() for path in split.paths]
-    with splits[only_split(scoring_order(splits)[0])].open() as table:
-        yield PairStream(table, choose_columns(table, options, labelled=False), paths)
+    with open_source(source, options, whole_table=True) as opened:
+        table = opened.splits[only_split(scoring_order(opened.splits)[0])]()
+        columns = choose_columns(table, options, labelled=False)
+        yield PairStream(table, columns, opened.paths)

@@ -3,39 +3,39 @@
 import re
 
 TEXT = {"text", "sentence", "sent", "string", "str", "phrase", "utterance", "content", "body", "s", "q", "t"}
-FIRST = {"premise", "question", "query", "anchor", "prompt", "source", "src", "original", "claim"}
+FIRST = {
+    *("premise", "question", "query", "anchor", "prompt", "source", "src", "original", "claim"),
+    *("frage", "pregunta", "вопрос", "问题"),
+}
 SECOND = {
     *("hypothesis", "answer", "passage", "document", "doc", "paragraph", "context", "evidence"),
     *("candidate", "response", "reply", "target", "tgt", "paraphrase", "sentence"),
+    *("antwort", "réponse", "respuesta", "ответ", "答案"),
 }
 SCORE = {"score", "rating", "grade", "similarity", "sim", "relatedness", "relevance"}
 LABEL = SCORE | {
     *("label", "labels", "gold", "target", "class", "y", "is", "judgment", "judgement", "quality"),
     *("duplicate", "paraphrase", "match", "entailment", "correct", "relation", "verdict", "relevant", "rel"),
 }
-ID = {"id", "ids", "idx", "index", "qid", "pid", "docid", "uid", "guid", "uuid", "unnamed", "row", "number"}
+KEY = {"id", "ids", "idx", "qid", "pid", "docid", "uid", "guid", "uuid", "unnamed"}
+ID = KEY | {"index", "row", "number"}
 METADATA = {
     *("genre", "source", "domain", "topic", "lang", "language", "split", "fold", "year", "date", "weight"),
-    *(
-        "rank",
-        "count",
-        "length",
-        "author",
-        "annotator",
-        "note",
-        "notes",
-        "comment",
-        "comments",
-        "title",
-        "url",
-    ),
+    *("rank", "count", "length", "author", "annotator", "note", "notes", "comment", "comments"),
+    *("title", "url"),
+}
+# These only help to tell a header from a row.
+OTHER = {
+    *("pair", "name", "description", "subject", "message", "category", "intent", "ticket", "customer"),
+    *("product", "brand", "price", "company", "address", "street", "city", "country", "email", "phone"),
 }
 # The marks that tell twin columns apart, as in sentence1 and sentence2.
+SIDE_MARKS = [("ltable", "rtable"), ("left", "right")]
 TWIN_MARKS = [
-    *(("1", "2"), ("0", "1"), ("a", "b"), ("x", "y"), ("l", "r")),
-    *(("left", "right"), ("first", "second"), ("one", "two")),
+    *SIDE_MARKS,
+    *(("1", "2"), ("0", "1"), ("a", "b"), ("x", "y"), ("l", "r"), ("first", "second"), ("one", "two")),
 ]
-_KNOWN = TEXT | FIRST | SECOND | LABEL | ID | {"pair"} | {mark for marks in TWIN_MARKS for mark in marks}
+_KNOWN = TEXT.union(FIRST, SECOND, LABEL, ID, METADATA, OTHER, *TWIN_MARKS)
 
 
 def words_of(name: str) -> tuple[str, ...]:
@@ -46,8 +46,13 @@ def words_of(name: str) -> tuple[str, ...]:
 
 def is_usual_name(name: str) -> bool:
     words = words_of(name)
-    is_short = 0 < len(words) <= 3 and len(name.split()) <= 2
-    return is_short and len(name) > 1 and _KNOWN.issuperset(words)
+    is_short = 0 < len(words) <= 3 and len(name.split()) <= 2 and not name.endswith(("?", "!", "."))
+    return is_short and len(name) > 1 and all({word, word.removesuffix("s")} & _KNOWN for word in words)
+
+
+def looks_like_a_name(name: str) -> bool:
+    """Also `faq_entry` and `Satz1`, which are weaker signs."""
+    return is_usual_name(name) or bool(re.fullmatch(r"[^\W\d_]+([12]|_\w+)", name))
 
 
 def names_a_group(name: str) -> bool:

@@ -3,11 +3,14 @@
 import csv
 import re
 from collections.abc import Iterator
+from itertools import product
+from typing import Any
 
 import clevercsv
 
 from ..errors import InputError
-from .header import grid_table
+from .column_names import is_usual_name
+from .header import MAX_TITLE_ROWS, grid_table
 from .opening import Text
 from .options import ReadOptions, as_flag
 from .table import MAX_CELL_LENGTH, Row, Table
@@ -22,8 +25,7 @@ def delimited_table(text: Text, options: ReadOptions) -> Table:
     if delimiter is not None and (len(delimiter) != 1 or delimiter in '"\r\n'):
         raise InputError(f"`delimiter=` must be one character or the word tab, not {delimiter!r}.")
     lines = [line for line in re.split(r"\r\n?|\n", text.head) if line.strip()]
-    is_tabbed = sum("\t" in line for line in lines) > len(lines) / 2  # prose has commas, but no tabs
-    candidates = delimiter or ("\t" if is_tabbed else DELIMITERS)
+    candidates = delimiter or _between_names(lines) or _likely_delimiters(lines)
     sample = _sample(lines, candidates)
     dialect = clevercsv.Sniffer().sniff(sample, list(candidates)) if sample else None
     delimiter = dialect.delimiter if dialect and dialect.delimiter in list(candidates) else candidates[0]
@@ -33,9 +35,7 @@ def delimited_table(text: Text, options: ReadOptions) -> Table:
     first_row = next((line for line in lines if delimiter in line), "")
     spaced = first_row.count(delimiter) == first_row.count(delimiter + " ")
 
-    rows = _rows(text, delimiter, quoting, spaced)
-    if options.quoting is None and delimiter == "\t" and '"' not in sample:
-        rows = _none_swallowed(rows, text.source)
+    rows = _rows(text, delimiter, quoting, spaced, is_sure=options.quoting is not None)
     table = grid_table(text.source, rows, options, unit="line", tabbed=delimiter == "\t")
     table.facts |= {
         "format": "delimited text",
@@ -43,6 +43,24 @@ def delimited_table(text: Text, options: ReadOptions) -> Table:
         "quoting": "quotes enclose fields" if quoting else "quotes are text",
     }
     return table
+
+
+def _between_names(lines: list[str]) -> str:
+    """The delimiter of a header with usual names, if there is one."""
+    for line, mark in product(lines[:MAX_TITLE_ROWS], DELIMITERS):
+        names = [name for name in line[:1000].split(mark) if set(name).isdisjoint(DELIMITERS)]
+        if sum(map(is_usual_name, names)) > 1:
+            return mark
+    return ""
+
+
+def _likely_delimiters(lines: list[str]) -> str:
+    """Those that most lines have. Prose has no tabs, and a space after its commas."""
+    for marks, then in (("\t", ""), (DELIMITERS, r"\S")):
+        patterns = {mark: re.compile(re.escape(mark) + then) for mark in marks}
+        if usual := [mark for mark in marks if 2 * len([*filter(patterns[mark].search, lines)]) > len(lines)]:
+            return "".join(usual)
+    return DELIMITERS
 
 
 def _sample(lines: list[str], delimiters: str) -> str:
@@ -53,35 +71,34 @@ def _sample(lines: list[str], delimiters: str) -> str:
     return re.sub(words, lambda match: "a" if match[0].strip() else "", sample)[:SNIFFED_LENGTH]
 
 
-def _rows(text: Text, delimiter: str, quoting: bool, spaced: bool) -> Iterator[Row]:
+def _rows(text: Text, delimiter: str, quoting: bool, spaced: bool, is_sure: bool) -> Iterator[Row]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_LENGTH))
+    style: Any = csv.QUOTE_MINIMAL if quoting else csv.QUOTE_NONE
     reader = csv.reader(
-        text.lines,
-        delimiter=delimiter,
-        quoting=csv.QUOTE_MINIMAL if quoting else csv.QUOTE_NONE,
-        skipinitialspace=spaced,
-        strict=True,
+        text.lines(), delimiter=delimiter, quoting=style, skipinitialspace=spaced, strict=True
     )
     number = 1
     try:
         for cells in reader:
+            if reader.line_num > number and not is_sure and _holds_rows(cells, delimiter, spaced):
+                raise InputError(
+                    f"{text.source}, line {number}: a quoted field seems to hold whole rows; "
+                    "use `quoting=False` if quotes are text, or `quoting=True` if it is one field."
+                )
             yield number, cells
             number = reader.line_num + 1
     except csv.Error as error:
         cause = "a quoted field does not end at a quote; mend it, or use `quoting=False` if quotes are text"
         if "limit" in str(error):
-            cause = (
-                f"a cell is over the limit of {MAX_CELL_LENGTH:,} characters; shorten it or close its quote"
-            )
+            cause = f"a cell is over {MAX_CELL_LENGTH:,} characters; shorten it or close its quote"
         raise InputError(f"{text.source}, line {number}: {cause}.") from None
 
 
-def _none_swallowed(rows: Iterator[Row], source: str) -> Iterator[Row]:
-    """Where quoting is only assumed, two stray quotes could make one cell of the rows between them."""
-    for number, cells in rows:
-        if any("\n" in cell and "\t" in cell for cell in cells):
-            raise InputError(
-                f"{source}, line {number}: a quoted field seems to hold whole rows; "
-                "use `quoting=False` if quotes are text, or `quoting=True` if it is one field."
-            )
-        yield number, cells
+def _holds_rows(cells: list[str], delimiter: str, spaced: bool) -> bool:
+    """Whether each line would be a whole row by itself, as when two stray quotes enclose some."""
+    lines = [line for line in re.split(r"[\r\n]+", delimiter.join(cells)) if line]
+    between_texts = rf"\S{re.escape(delimiter)}{' ?' * spaced}(?=\S)"
+    marks = max(1, len(cells) - 1)
+    return len(lines) > 1 and all(
+        '"' not in line and len(re.findall(between_texts, line)) >= marks for line in lines
+    )

@@ -5,17 +5,18 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from statistics import median
-from typing import Any
+from typing import Any, Literal
 
 from ..errors import InputError, listed
 from ..label_names import UNLABELLED, identity, is_usual_label, number_in, tidy
-from .column_names import LABEL, is_usual_name, words_of
-from .options import ReadOptions, as_flag
+from .column_names import LABEL, is_usual_name, looks_like_a_name, words_of
+from .options import ReadOptions, as_flag, as_list
 from .table import ABSENT, Row, Table, as_text, look_ahead
 
 logger = logging.getLogger(__name__)
 
 MAX_TITLE_ROWS = 20
+FEW_ROWS = 5  # among fewer, a short first row is nothing odd
 TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt|合计):?")
 
 Grid = list[list[str]]
@@ -36,14 +37,14 @@ def grid_table(
     numbers = [number for number, cells in texts.items() if not _is_empty(cells, len(cells))]
     grid = [texts[number] for number in numbers]
     if not any(map(any, grid)):
-        raise InputError(f"{source} is empty; expected rows with two texts each.")
+        raise InputError(f"{source} is empty; expected rows of texts.")
     has_header = as_flag(options.header, "`header=`")
     start = 0 if bare else _title_rows(grid, has_header)
     if start:
         logger.info("%s: skipped the title above %s %d.", source, unit, numbers[start])
     top, *below = grid = grid[start:]
     if has_header is None:
-        has_header = _has_usual_names(top, below)
+        has_header = _has_usual_names(top, below) or _is_named_by_user(top, options)
         if not (has_header or bare):
             has_header = _guess_header(top, below, f"{source}, {unit} {numbers[start]}")
 
@@ -79,18 +80,19 @@ def _is_empty(cells: Sequence[Any], width: int) -> bool:
 
 
 def _title_rows(grid: Grid, has_header: bool | None) -> int:
-    filled = [sum(map(bool, cells)) for cells in grid]
-    usual = _commonest(filled)
-    if has_header is not False:
-        for position, cells in enumerate(grid[:MAX_TITLE_ROWS]):
-            if _has_usual_names(cells, grid[position + 1 :]):
-                return position
-        full = next(position for position, count in enumerate(filled) if count >= usual)
-        if full < MAX_TITLE_ROWS and _is_unlike(grid[full], grid[full + 1 :]):
-            return full
-    # With two columns, a row of one text and an empty cell is a pair.
-    is_row = [count > 1 or (len(cells) > 1 and usual <= 2) for count, cells in zip(filled, grid, strict=True)]
-    return is_row.index(True) if any(is_row[:MAX_TITLE_ROWS]) else 0
+    """A title has one cell, or a key such as `Date:`, or fewer cells than the usual names below it."""
+    filled = [1 if cells[0].endswith(":") else sum(map(bool, cells)) for cells in grid[:MAX_TITLE_ROWS]]
+    for position, cells in enumerate(grid[:MAX_TITLE_ROWS]):
+        below = grid[position + 1 :]
+        may_be_header = has_header is not False and filled[position] > max(filled[:position], default=0)
+        if may_be_header and (
+            _has_usual_names(cells, below) or (filled[position] > 2 and _differs(cells, below) == "in kind")
+        ):
+            return position
+    # A row of one text and an empty cell is a pair, if no row has more than two cells.
+    width = max(map(_filled_width, grid))
+    is_row = [len(cells) > 1 and (sum(map(bool, cells)) > 1 or width <= 2) for cells in grid[:MAX_TITLE_ROWS]]
+    return is_row.index(True) if any(is_row) else 0
 
 
 def _has_usual_names(top: list[str], below: Grid) -> bool:
@@ -99,6 +101,12 @@ def _has_usual_names(top: list[str], below: Grid) -> bool:
     # `question 1` is no name above `question 2`.
     shapes = [re.sub(r"\d+", "", " ".join(cells)) for cells in (top, *below[:1])]
     return not (below and below[0] != top and shapes[0] == shapes[1])
+
+
+def _is_named_by_user(top: list[str], options: ReadOptions) -> bool:
+    wanted = [*as_list(options.columns or ()), options.group]
+    names = {name.strip().casefold() for each in wanted if isinstance(each, str) for name in each.split("+")}
+    return any(cell.casefold() in names for cell in top if cell and not cell.isdecimal())
 
 
 def _is_value(cell: str) -> bool:
@@ -112,39 +120,46 @@ def _is_terse(cell: str) -> bool:
 
 
 def _guess_header(top: list[str], below: Grid, place: str) -> bool:
-    if not _is_unlike(top, below):
-        return False
+    """A row is given up as the header only for a good reason. For a weak one, the user is asked."""
+    difference = _differs(top, below)
     names_label = any(len(words) <= 4 and LABEL.intersection(words) - {"is"} for words in map(words_of, top))
-    if sum(not _is_terse(cell) for cell in top) > 1 and not names_label:
+    is_terse = sum(not _is_terse(cell) for cell in top) < 2
+    if (difference == "in kind" and (is_terse or names_label)) or (
+        difference and any(map(looks_like_a_name, top))
+    ):
+        logger.info("%s is taken as the header; `header=False` overrides that.", place)
+        return True
+    if difference == "in kind" or (difference and len(below) >= FEW_ROWS):
         raise InputError(
-            f"{place} may be a header or a pair with a bad label ({listed(top, 4)}); "
-            "mend it, or say which with `header=True` or `header=False`."
+            f"{place} may be a header or a row ({listed(top, 4)}); "
+            "say which with `header=True` or `header=False`."
         )
-    logger.info("%s is taken as the header; `header=False` overrides that.", place)
-    return True
+    return False
 
 
-def _is_unlike(top: list[str], below: Grid) -> bool:
-    """Whether the top row differs from those below as a header does."""
+def _differs(top: list[str], below: Grid) -> Literal["in kind", "in looks"] | None:
+    """How the top row differs from those below: as a word above numbers, or only as a short or rare text."""
     positions = top if top[0] else top[1:]
     if len(positions) > 1 and positions == [str(position) for position in range(len(positions))]:
-        return True  # as pandas writes a frame without names
-    unlike = False
+        return "in kind"  # as pandas writes a frame without names
+    in_kind = in_looks = False
     for position, cell in enumerate(top):
         column = [tidy(cells[position]) for cells in below if position < len(cells) and cells != top]
         column = [value for value in column if value not in UNLABELLED]
         if not column or tidy(cell) in UNLABELLED:
             continue
         if _is_value(cell) or tidy(cell) in column:
-            return False
+            return None
         has_few_values = len(set(column)) <= len(column) / 4
         if sum(map(_is_value, column)) > len(column) / 2:
-            unlike = True
-        elif all(map(is_usual_label, column)) or (has_few_values and all(map(_is_terse, column))):
-            unlike |= not is_usual_label(cell) or (has_few_values and len(set(column)) > 1)
+            in_kind = True
+        elif all(map(is_usual_label, column)):
+            in_kind |= not is_usual_label(cell) or (has_few_values and len(set(column)) > 1)
+        elif has_few_values and all(map(_is_terse, column)):
+            in_looks = True
         elif all(map(_is_terse, top)):
-            unlike |= has_few_values or len(cell) < median(map(len, column)) / 2
-    return unlike
+            in_looks |= has_few_values or len(cell) < median(map(len, column)) / 2
+    return "in kind" if in_kind else "in looks" if in_looks else None
 
 
 def _distinct(names: list[str]) -> list[str]:
@@ -175,7 +190,7 @@ def _fitted(rows: Iterator[Row], place: str, width: int, may_have_notes: bool) -
 
 
 def _without_total(rows: Iterator[Row], source: str) -> Iterator[Row]:
-    """Leave out a last row that holds the word Total and numbers."""
+    """Leave out a last row that holds the word Total, numbers and an empty cell."""
     last = next(rows, None)
     if last is None:
         return
@@ -183,7 +198,11 @@ def _without_total(rows: Iterator[Row], source: str) -> Iterator[Row]:
         yield last
         last = row
     word, *rest = [text for cell in last[1] if (text := tidy(as_text(cell)))] or [""]
-    if TOTAL.fullmatch(word) and rest and all(number_in(text) is not None for text in rest):
+    if (
+        TOTAL.fullmatch(word)
+        and 0 < len(rest) < len(last[1]) - 1
+        and all(number_in(text) is not None for text in rest)
+    ):
         logger.warning("%s: dropped the row of totals at the end.", source)
     else:
         yield last

@@ -1,18 +1,17 @@
 """Reading JSON, JSON Lines and Python lists."""
 
 import json
-import logging
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from ..errors import InputError, shown
+from ..errors import InputError, listed, shown
 from .header import grid_table
 from .opening import Text
 from .options import ReadOptions
-from .table import ABSENT, Row, Table, look_ahead
+from .table import ABSENT, SAMPLE_ROWS, Row, Table, look_ahead
 
-logger = logging.getLogger(__name__)
+MAX_DOCUMENT_LENGTH = 250_000_000  # of one that is written on a single line
 
 Record = tuple[int, Any]
 
@@ -23,22 +22,21 @@ def is_json(name: str, head: str) -> bool:
 
 
 def json_table(text: Text, options: ReadOptions) -> Table:
-    records: Iterator[Record]
-    if re.match(r"\s*[\[{].*[\]}]\s*[\r\n]\s*[\[{]", text.head):  # a value ends a line, another begins one
-        lines = enumerate(text.lines, 1)
+    if re.match(r'\s*[\[{"].*[\]}"]\s*[\r\n]\s*[\[{"]', text.head):  # a value ends a line, another begins one
+        lines = enumerate(text.lines(), 1)
         records = (
             (number, _parse(line, text.source, number)) for number, line in lines if not line.isspace()
         )
         table = records_table(text.source, records, options, "line")
         table.facts["format"] = "JSON Lines"
     else:
-        document = _parse("".join(text.lines), text.source, 1)
+        lines_of_document = text.lines() if "jsonl" in text.source[-10:] else text.lines(MAX_DOCUMENT_LENGTH)
+        document = _parse("".join(lines_of_document), text.source, 1)
         if not isinstance(document, list | dict) or (
             isinstance(document, list) and str in map(type, document[:2])
         ):
             document = [document]  # the only row
-        records = enumerate(records_in(document), 1)
-        table = records_table(text.source, records, options, "record")
+        table = records_table(text.source, records_in(document), options, "record")
         table.facts["format"] = "JSON"
     return table
 
@@ -57,7 +55,13 @@ def _parse(text: str, source: str, first_line: int) -> Any:
         ) from None
 
 
-def records_in(document: Any) -> Iterable[Any]:
+def records_in(document: Any) -> Iterable[Record]:
+    """Numbered. What is in memory already stays a list, so that all its keys can be seen."""
+    rows = _rows_in(document)
+    return list(enumerate(rows, 1)) if isinstance(rows, list) else enumerate(rows, 1)
+
+
+def _rows_in(document: Any) -> Iterable[Any]:
     """The rows of a list, of a list inside a wrapper, or of a mapping of columns."""
     if not isinstance(document, Mapping):
         return document
@@ -78,14 +82,14 @@ def records_in(document: Any) -> Iterable[Any]:
     return [document]
 
 
-def records_table(source: str, records: Iterator[Record], options: ReadOptions, unit: str) -> Table:
-    first, records = look_ahead(records)
+def records_table(source: str, records: Iterable[Record], options: ReadOptions, unit: str) -> Table:
+    place = f"{source}, {unit}"
+    first, rest = (records, iter(records)) if isinstance(records, list) else look_ahead(iter(records))
     if first and not isinstance(first[0][1], Mapping):
-        rows = _all_of_kind(records, (list, tuple), "a list of fields", f"{source}, {unit}")
+        rows = _all_of_kind(rest, (list, tuple), "a list of fields", place)
         return grid_table(source, rows, options, unit=unit, bare=True)
     keys = list(dict.fromkeys(key for _, record in first if isinstance(record, Mapping) for key in record))
-    records = _all_of_kind(records, (dict, Mapping), "an object with named fields", f"{source}, {unit}")
-    rows = _values(records, keys, f"{source}, {unit}")
+    rows = _values(_all_of_kind(rest, (dict, Mapping), "an object with named fields", place), keys, place)
     return Table(source, [str(key) for key in keys], rows, unit, has_records=True)
 
 
@@ -102,7 +106,8 @@ def _values(records: Iterator[Record], keys: list[Any], place: str) -> Iterator[
     seen = set(keys)
     for number, record in records:
         if not seen.issuperset(record):
-            late = record.keys() - seen
-            logger.warning("%s %d: left out %s, which the first rows lack.", place, number, shown(late))
-            seen |= late
+            raise InputError(
+                f"{place} {number}: the first {SAMPLE_ROWS:,} rows, which give the columns, lack "
+                f"{listed(record.keys() - seen)}; add that to the first row, where null will do."
+            )
         yield number, [record.get(key, ABSENT) for key in keys]

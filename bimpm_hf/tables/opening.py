@@ -9,6 +9,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,22 +18,42 @@ from fsspec.compression import compr
 from fsspec.utils import infer_compression
 
 from ..errors import InputError
+from ..terminal import printable
 
 DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 NOT_DATA = re.compile(r"(^|/)(\.|__MACOSX/|readme|licen[cs]e(\.\w+)?$)|/$", re.IGNORECASE)
 HEAD_BYTES = 1 << 20  # the encoding and the dialect are decided from this much
+MAX_LINE_LENGTH = 16_000_000
 
 
 @dataclass
 class Text:
     source: str
-    encoding: str
     head: str
-    lines: Iterator[str]
+    stream: io.TextIOWrapper
+
+    def lines(self, limit: int = MAX_LINE_LENGTH) -> Iterator[str]:
+        number = 0
+        try:
+            with reading(self.source):
+                for number, line in enumerate(iter(partial(self.stream.readline, limit), ""), 1):
+                    if len(line) == limit:
+                        raise InputError(
+                            f"{self.source}, line {number}: a line must be under {limit:,} characters; "
+                            "give each row a line of its own."
+                        )
+                    yield line.lstrip("\ufeff")  # files joined with `cat` have a byte-order mark each
+        except UnicodeError as error:
+            before = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
+            number += before.count(b"\n") + 1
+            raise InputError(
+                f"{self.source}, line {number}: this is not {self.stream.encoding} text; "
+                "save the whole file as UTF-8, or give its `encoding=`, such as cp1252."
+            ) from None
 
 
 def source_name(path: str | Path) -> str:
-    return "standard input" if str(path) == "-" else str(path)
+    return "standard input" if str(path) == "-" else printable(str(path))
 
 
 @contextmanager
@@ -82,45 +103,29 @@ def _only_member(path: str | Path) -> str:
 
 def decode(stream: io.BufferedReader, source: str, encoding: str | None) -> Text:
     head = stream.peek()
-    encoding = (
-        encoding
-        or chardet.detect(
-            head, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=HEAD_BYTES, prefer_superset=False
-        )["encoding"]
-    )
+    encoding = encoding or _encoding_of(head)
     if encoding is None:
-        raise InputError(
-            f"{source} is not text, Parquet or xlsx; save it as CSV, or give its `encoding=` if it is text."
-        )
-    if encoding == "ascii":  # only the head is known to be
-        encoding = "utf-8"
+        raise InputError(f"{source} is not text, Parquet or xlsx; save it as CSV, or give its `encoding=`.")
     try:
-        text = io.TextIOWrapper(stream, encoding, newline="")
+        text = io.TextIOWrapper(stream, encoding.lower(), newline="")
     except LookupError:
         raise InputError(f"`encoding={encoding!r}` is unknown; try a name such as utf-8 or cp1252.") from None
-    return Text(
-        source, encoding.lower(), head.decode(encoding, "ignore").lstrip("\ufeff"), _lines(text, source)
-    )
+    return Text(source, head.decode(encoding, "ignore").lstrip("\ufeff"), text)
 
 
-def _lines(text: io.TextIOWrapper, source: str) -> Iterator[str]:
-    count = 0
-    try:
-        with reading(source):
-            for line in text:
-                count += 1
-                yield line.lstrip("\ufeff")  # files joined with `cat` have a byte-order mark each
-    except UnicodeError as error:
-        before = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
-        number = count + before.count(b"\n") + 1
-        raise InputError(
-            f"{source}, line {number}: this is not {text.encoding} text; "
-            "give the file's `encoding=`, such as cp1252, or save it as UTF-8."
-        ) from None
+def _encoding_of(head: bytes) -> str | None:
+    """Text that is partly UTF-8 is read as that, so that a line in another encoding is refused."""
+    lines = [line for line in head.splitlines() if not line.isascii()]
+    in_utf8 = sum(line.decode(errors="ignore").encode() == line for line in lines)
+    if b"\0" not in head and b"\x1b$" not in head and in_utf8 >= len(lines) / 100:  # UTF-16, ISO 2022
+        return "utf-8"
+    era = chardet.EncodingEra.MODERN_WEB
+    found = chardet.detect(head, encoding_era=era, max_bytes=HEAD_BYTES, prefer_superset=False)["encoding"]
+    return "utf-8" if found == "ascii" else found
 
 
 def read_texts(path: str | Path, encoding: str | None = None) -> list[str]:
     """Every line of a file. `-` is standard input."""
     with open_bytes(path) as stream:
-        lines = decode(stream, source_name(path), encoding).lines
+        lines = decode(stream, source_name(path), encoding).lines()
         return [line.rstrip("\r\n") for line in lines]

@@ -31,7 +31,7 @@ class ReadOptions:
         "the values that mean no label, with commas between; an empty cell always does"
     )
     sheet: str | int | None = _option("a workbook's sheet, by name or 0-based position")
-    split: str | None = _option("the one split to read of a folder or Hub data set")
+    split: str | None = _option("the one split to read of a folder, Hub data set or split column")
 
     def __post_init__(self) -> None:
         if self.task not in (None, *TASKS):

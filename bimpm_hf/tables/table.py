@@ -1,14 +1,15 @@
 """What every format is read into: named columns and a stream of numbered rows."""
 
 import datetime
-import math
 import re
-from collections.abc import Iterator, Sequence, Sized
+from collections.abc import Iterator, Mapping, Sequence, Sized
 from dataclasses import dataclass, field
 from itertools import chain, islice
+from numbers import Real
 from typing import Any
 
-from ..errors import InputError, shown
+from ..errors import InputError, listed, shown
+from .options import position_of
 
 MAX_CELL_LENGTH = 1_000_000
 SAMPLE_ROWS = 1000
@@ -32,6 +33,37 @@ class Table:
     def __post_init__(self) -> None:
         first, self.rows = look_ahead(self.rows)
         self.sample = [cells for _, cells in first]
+        self.width = len(self.names)  # of the source's own columns, which `find` may add to
+
+    def find(self, wanted: str | int) -> int | None:
+        """A column's position. `a.b` is the key b of the objects in a column a, and becomes a column."""
+        position = position_of(wanted, self.names)
+        outer, dot, key = str(wanted).rpartition(".")
+        if position is not None or not dot or (holder := self.find(outer)) is None:
+            return position
+        if not any(isinstance(cells[holder], Mapping) and key in cells[holder] for cells in self.sample):
+            return None
+        return self.unnested(holder, key)
+
+    def unnested(self, holder: int, key: Any) -> int:
+        """The position of a column, added if need be, for one key of the objects in another."""
+
+        def extended(cells: Sequence[Any]) -> list[Any]:
+            return [*cells, cells[holder].get(key) if isinstance(cells[holder], Mapping) else None]
+
+        if (name := f"{self.names[holder]}.{key}") not in self.names:
+            self.names = [*self.names, name]
+            self.sample = [extended(cells) for cells in self.sample]
+            self.rows = ((number, extended(cells)) for number, cells in self.rows)
+        return self.names.index(name)
+
+    def position(self, wanted: str | int, option: str) -> int:
+        if (position := self.find(wanted)) is None:
+            raise InputError(
+                f"{self.source} has no column {wanted!r}; give {option} names or 0-based positions "
+                f"among {listed(self.names[: self.width])}."
+            )
+        return position
 
     def class_names(self, position: int) -> list[str]:
         """Those of a `ClassLabel` column."""
@@ -73,7 +105,9 @@ def is_nested(cell: Any) -> bool:
 
 
 def as_text(cell: Any) -> str:
-    if cell is None or cell is ABSENT or (isinstance(cell, float) and math.isnan(cell)):
+    if type(cell) is str:
+        return cell
+    if cell is None or cell is ABSENT or (isinstance(cell, Real | datetime.date) and cell != cell):
         return ""
     if isinstance(cell, datetime.datetime) and cell.time() == datetime.time():
         return cell.date().isoformat()  # a spreadsheet stores a typed date as its midnight

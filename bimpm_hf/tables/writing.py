@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
@@ -17,6 +18,7 @@ from ..label_names import number_in
 Rows = Iterable[Sequence[Any]]
 
 FORMULA_SIGNS = tuple("=+-@＝＋－＠")
+UNESCAPED_CONTROLS = re.compile("[\x7f-\x9f\u2028\u2029]")  # `json` leaves these for a terminal to act on
 # A lone surrogate, which UTF-8 cannot hold, becomes its JSON escape.
 UTF8: dict[str, Any] = {"encoding": "utf-8", "errors": "backslashreplace"}
 
@@ -41,13 +43,19 @@ def _plain(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else str(value)  # NumPy's values; dates and decimals
 
 
-_json = json.JSONEncoder(ensure_ascii=False, default=_plain).encode
+_strict_json = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=_plain).encode
+
+
+def _json(value: Any) -> str:
+    try:
+        text = _strict_json(value)
+    except ValueError:  # JSON has no NaN or Infinity
+        text = _strict_json(json.loads(json.dumps(value, default=_plain), parse_constant=lambda _: None))
+    return UNESCAPED_CONTROLS.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
 
 
 def _json_lines(names: Sequence[str], rows: Rows) -> Iterator[str]:
-    for row in rows:
-        values = [None if isinstance(value, float) and value != value else value for value in row]  # no NaN
-        yield _json(dict(zip(names, values, strict=True))) + "\n"
+    return (_json(dict(zip(names, row, strict=True))) + "\n" for row in rows)
 
 
 def _delimited_lines(delimiter: str, names: Sequence[str], rows: Rows) -> Iterator[str]:
@@ -60,11 +68,12 @@ def _harmless(cell: Any) -> Any:
     """A cell that a spreadsheet shows and does not run."""
     if isinstance(cell, list | dict):
         return _json(cell)
-    if isinstance(cell, str):
-        text = cell.strip()
-        if text.startswith(FORMULA_SIGNS) and len(text) > 1 and number_in(text) is None:
-            return "'" + cell
-    return cell
+    return "'" + cell if isinstance(cell, str) and _is_formula(cell) else cell
+
+
+def _is_formula(text: str) -> bool:
+    text = text.strip()
+    return text.startswith(FORMULA_SIGNS) and len(text) > 1 and number_in(text) is None
 
 
 FORMATS: dict[str, Callable[[Sequence[str], Rows], Iterator[str]]] = {
