@@ -15,6 +15,7 @@ lint: $(VENV)/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 # Installs the built wheel alone in a new environment, and uses it outside the checkout.
 check-wheel: $(VENV)/installed

@@ -18,15 +18,12 @@ from statistics import mean
 from typing import Any
 
 import torch
-import transformers
-from bimpm_hf.training.validation import pairs_of
 from plot import plot_models
-from sets import add_data_options, load_set, subset
+from sets import add_data_options, load_set, pairs_of, subset
 from timing import race
 
 import bimpm_hf
 from bimpm_hf.architectures import ARCHITECTURES
-from bimpm_hf.evaluation.report import evaluate
 from bimpm_hf.models.configuration_bimpm import STRATEGIES
 from bimpm_hf.terminal import table
 
@@ -129,7 +126,7 @@ def run(row: Row, seed: int, args: Namespace) -> dict[str, float]:
                 **row.options,
             )
         seconds = time.perf_counter() - start
-        metrics = evaluate(bimpm_hf.Matcher(folder), data[row.split]).metrics
+        metrics = bimpm_hf.evaluate(folder, data[row.split])
         result.write_text(json.dumps(metrics | {"seconds": seconds}))
     return json.loads(result.read_bytes())
 
@@ -156,7 +153,6 @@ def main() -> None:
     args = parser.parse_args()
     logging.basicConfig(format="%(asctime)s %(message)s")
     logging.getLogger("bimpm_hf").setLevel(logging.INFO)
-    transformers.logging.disable_progress_bar()
 
     paper = {"preset": "paper", "vectors": args.spacy}
     rows = [row for row in TABLES[args.table](paper) if set(args.only) <= {row.data, row.name}]

@@ -18,15 +18,13 @@ from typing import Any
 
 import torch
 import transformers
-from bimpm_hf.training.validation import pairs_of
 from datasets import Dataset, DatasetDict
 from peers import bi_encoder, cross_encoder, int8_cross_encoder
 from port import build_port, port_batches
-from sets import add_data_options, load_set
+from sets import add_data_options, load_set, pairs_of, subset
 from timing import Job, race
 
-from bimpm_hf import BiMPMForSequenceClassification, BiMPMTokenizer, Matcher, new_model
-from bimpm_hf.exporting import export
+from bimpm_hf import BiMPMForSequenceClassification, BiMPMTokenizer, Matcher, export, new_model
 from bimpm_hf.terminal import table
 
 SETS = ("quora", "wikiqa")
@@ -57,7 +55,7 @@ class Bench:
             batches[index]
             for index in torch.randperm(len(batches), generator=torch.Generator().manual_seed(0))
         ]
-        sample, optimizer = batches[: len(batches) // every], torch.optim.Adam(self.port.parameters())
+        sample, optimizer = batches[: max(len(batches) // every, 1)], torch.optim.Adam(self.port.parameters())
 
         def run() -> None:
             for batch in sample:
@@ -92,7 +90,7 @@ class Bench:
     def prediction(self, name: str, predictors: dict[str, Any], single: bool) -> dict[str, float]:
         pairs = pairs_of(self.data[name]["test"])
         if single:
-            pairs = pairs[:: len(pairs) // 100]
+            pairs = pairs[:: max(len(pairs) // 100, 1)]
             jobs = {
                 key: (lambda run=run: [run([p]) for p in pairs], len(pairs))
                 for key, run in predictors.items()
@@ -116,10 +114,10 @@ class Bench:
             "predict, a call a query": lambda: [matcher.predict(pairs) for pairs in crossed],
             "predict, one call": lambda: matcher.predict([pair for pairs in crossed for pair in pairs]),
         }
-        return race({name: (job, 10_000) for name, job in jobs.items()})
+        return race({name: (job, len(queries) * len(candidates)) for name, job in jobs.items()})
 
     def training(self, name: str) -> dict[str, float]:
-        rows = self.data[name]["train"].select_columns(["text", "text_pair", "label"]).shuffle(0).take(6400)
+        rows = subset(self.data[name], 6400)["train"].select_columns(["text", "text_pair", "label"])
         rates = race({"port": self.port_job(pairs_of(rows), 64, 3, train=True)}, rounds=1)
         rows.to_json(self.work / "train.jsonl")
         shutil.rmtree(self.work / "trained", ignore_errors=True)
@@ -132,7 +130,7 @@ class Bench:
         ]
         log = self.command("train", self.work / "train.jsonl", "--output", self.work / "trained", *options)
         rates["bimpm train"] = float(re.findall(r"([\d,]+) pairs/s", log)[-1].replace(",", ""))
-        return rates | race({"plain Trainer": self.plain_trainer(rows.take(1280))}, rounds=1)
+        return rates | race({"plain Trainer": self.plain_trainer(rows.take(len(rows) // 5))}, rounds=1)
 
     def plain_trainer(self, rows: Dataset) -> Job:
         args = transformers.TrainingArguments(
@@ -150,7 +148,8 @@ class Bench:
         ).train, len(rows)
 
     def command_line(self, name: str) -> dict[str, float]:
-        rows = self.data[name]["train"].select_columns(["text", "text_pair"]).take(20_000)
+        rows = self.data[name]["train"].select_columns(["text", "text_pair"])
+        rows = rows.take(min(len(rows), 20_000))
         rows.to_csv(self.work / "pairs.csv")
         arguments = ("predict", self.paper, self.work / "pairs.csv", "--output", self.work / "scores.csv")
         return race({"bimpm predict, with start-up": (lambda: self.command(*arguments), len(rows))}, rounds=1)

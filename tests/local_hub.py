@@ -196,8 +196,7 @@ class _Handler(BaseHTTPRequestHandler):
             self.reply([entry for entry in repo.tree() if entry["path"] in paths])
         elif action == "preupload":
             self.require_rights()
-            how = {"uploadMode": "regular", "shouldIgnore": False}
-            self.reply({"files": [{"path": file["path"], **how} for file in json.loads(self.body)["files"]]})
+            self.preupload(repo, json.loads(self.body))
         elif action == "commit":
             self.commit(repo_id, repo)
         elif action == "commits":
@@ -225,6 +224,15 @@ class _Handler(BaseHTTPRequestHandler):
         else:
             self.hub.repos[repo_id] = Repo({}, is_private(request), kind)
             self.reply({"url": url})
+
+    def preupload(self, repo, request):
+        """The Hub goes by the .gitignore of the upload, or else by the one that it holds."""
+        ignored = request.get("gitIgnore", repo.files.get(".gitignore", b"").decode()).split()
+        files = [
+            {"path": str(path), "uploadMode": "regular", "shouldIgnore": any(map(path.match, ignored))}
+            for path in (PurePosixPath(file["path"]) for file in request["files"])
+        ]
+        self.reply({"files": files})
 
     def commit(self, repo_id, repo):
         self.require_rights()

@@ -1,4 +1,5 @@
 import json
+import os
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,13 @@ def test_it_is_small_symmetric_and_loads_in_float32(starter):
     assert sum(path.stat().st_size for path in Path(STARTER).iterdir()) <= 12_000_000
     assert load(STARTER)[0].dtype == load(STARTER, dtype="auto")[0].dtype == torch.float32
     assert_allclose(starter.predict(PAIRS), starter.predict([pair[::-1] for pair in PAIRS]), atol=1e-5)
+
+
+def test_without_a_cache_to_write_to_it_still_names_a_model(tmp_path):
+    (tmp_path / "file").touch()
+    program = "import bimpm_hf; print(bimpm_hf.STARTER)"
+    folder = run_python("-c", program, env=os.environ | {"HF_ASSETS_CACHE": str(tmp_path / "file")}).stdout
+    assert Matcher(folder.strip()).labels == ["not_duplicate", "duplicate"]
 
 
 def test_it_is_a_whole_hub_folder(starter, tmp_path, monkeypatch):
@@ -59,7 +67,7 @@ def test_it_says_when_it_does_not_cover_the_text(caplog):
 
 
 def test_a_model_trained_from_it_names_it_and_its_terms(tmp_path):
-    bimpm_hf.train(PAIRS_FILE, tmp_path, from_model="starter", epochs=1)
+    bimpm_hf.train(PAIRS_FILE, tmp_path, from_model=STARTER, epochs=1)
     card = (tmp_path / "README.md").read_text()
     assert "weights: the bimpm-hf starter" in card
     assert "no commercial use" in card
