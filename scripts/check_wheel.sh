@@ -29,4 +29,4 @@ serving/bin/bimpm predict exported pairs.csv --output served.csv
 test "$(wc -l < served.csv)" = "$(wc -l < pairs.csv)"
 echo "What makes the sky blue?" > lines.txt
 serving/bin/bimpm rank exported "Why is the sky blue?" lines.txt
-test "$(du -sm serving | cut -f1)" -lt 250
+test "$(du -sk serving | cut -f1)" -lt $((250000000 / 1024))

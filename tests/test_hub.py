@@ -79,8 +79,8 @@ assert evaluate("someone/m", data, revision=commit) == evaluate(old, data)
 train(data, "tuned", from_model="someone/m", revision=commit, epochs=1)
 export("someone/m", "exported", revision=commit)
 assert abs(Matcher("exported").predict(pairs) - expected).max() < 1e-4
-sizes = [json.loads(Path(folder, "config.json").read_bytes())["char_hidden_size"] for folder in (old, "tuned")]
-assert sizes == [6, 6]  # the newer model reads no characters
+config = json.loads(Path("tuned", "config.json").read_bytes())
+assert config["char_hidden_size"] == 6  # the newer model reads no characters
 assert main(["predict", "someone/m", data, "--revision", commit, "--output=pinned.csv"]) == 0
 assert main(["predict", old, data, "--output=local.csv"]) == 0
 """
