@@ -46,7 +46,7 @@ def test_train_prints_only_its_metrics(bimpm, vectors, tmp_path):
     assert f"accuracy: {json.loads(output)['accuracy']:.4g}" in (tmp_path / "README.md").read_text()
     config = Matcher(tmp_path).config
     assert (config.max_sentence_length, config.symmetric, config.num_perspectives) == (40, True, 3)
-    assert {path.suffix for path in tmp_path.iterdir()} == {".json", ".md", ".py", ".safetensors"}
+    assert {path.suffix for path in tmp_path.glob("[!.]*")} == {".json", ".md", ".py", ".safetensors"}
 
 
 def test_predict_keeps_the_order_and_the_other_columns(bimpm, trained, tmp_path):

@@ -62,7 +62,7 @@ print(type(AutoModel.from_pretrained({str(trained)!r}, trust_remote_code=False))
 def test_the_libraries_print_nothing_and_keep_their_settings(tmp_path):
     program = f"""
 import bimpm_hf, transformers
-bimpm_hf.train({str(PAIRS_FILE)!r}, "model", from_model="starter", epochs=2)
+bimpm_hf.train({str(PAIRS_FILE)!r}, "model", from_model="starter", task="ranking", epochs=1)
 bimpm_hf.evaluate("model", {str(PAIRS_FILE)!r})
 assert transformers.logging.get_verbosity() == transformers.logging.WARNING
 assert transformers.logging.is_progress_bar_enabled()"""

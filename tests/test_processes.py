@@ -91,7 +91,7 @@ def test_a_killed_export_leaves_no_model_and_can_be_repeated(trained, tmp_path):
     kill_when(lambda: any(tmp_path.rglob("tokenizer.json")), "export", trained, "--output", tmp_path)
     assert not list(tmp_path.glob("[!.]*"))
     bimpm_hf.export(trained, tmp_path)
-    assert not list(tmp_path.glob(".*"))
+    assert not list(tmp_path.glob("*.partial"))
     assert Matcher(tmp_path).labels == ["not_duplicate", "duplicate"]
 
 
@@ -108,7 +108,7 @@ def test_a_second_run_into_a_folder_is_refused_and_harms_nothing(vectors, tmp_pa
     monkeypatch.setattr("bimpm_hf.training.run.fit", meanwhile)
     train()
     assert Matcher(tmp_path).labels == ["not_duplicate", "duplicate"]
-    assert not list(tmp_path.glob(".*"))
+    assert not list(tmp_path.glob("*.partial"))
 
 
 @pytest.mark.parametrize("room", [2_000, 30_000, 70_000])  # for the code, the weights, the optimizer

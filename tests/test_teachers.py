@@ -13,8 +13,8 @@ from transformers import (
     BertForSequenceClassification,
     BertModel,
     BertTokenizer,
-    GPT2Config,
-    GPT2LMHeadModel,
+    LlamaConfig,
+    LlamaForCausalLM,
 )
 
 import bimpm_hf
@@ -52,9 +52,7 @@ def pooled(folder):
 
 
 def causal(folder):
-    return CrossEncoder(
-        with_tokenizer(GPT2LMHeadModel(GPT2Config(vocab_size=20, n_embd=8, n_layer=1, n_head=1)), folder)
-    )
+    return CrossEncoder(with_tokenizer(LlamaForCausalLM(LlamaConfig(**BERT)), folder))
 
 
 def static(folder):

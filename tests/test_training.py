@@ -123,6 +123,7 @@ def test_the_paper_preset_is_the_bare_config_with_the_files_vectors(vectors):
         "word_size",
         "word_scale",
         "sources",
+        "vocabulary_fingerprint",
         "transformers_version",
         "id2label",
         "label2id",
