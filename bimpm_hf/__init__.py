@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from .models.tokenization_bimpm import BiMPMTokenizer
     from .pairs.datasets import load_pairs
     from .runtime.matcher import Matcher
+    from .tables.records import record_text
     from .training.building import new_model
     from .training.run import train
     from .vectors.loading import load_vectors
@@ -41,6 +42,7 @@ _HOMES = {
     "load_pairs": ".pairs.datasets",
     "load_vectors": ".vectors.loading",
     "new_model": ".training.building",
+    "record_text": ".tables.records",
     "train": ".training.run",
 }
 __all__ = ["STARTER", "InputError", *_HOMES]

@@ -55,16 +55,15 @@ def run_predict(args: Namespace) -> None:
     """Score pairs, keeping their order and other columns."""
     if (args.data is None) == (args.pair is None):
         raise InputError("Expected either DATA or --pair TEXT TEXT; give one of them.")
+    model = matcher(args)
     if args.pair:
         typed = [(text, text_pair, (text, text_pair)) for text, text_pair in args.pair]
-        write_rows(
-            args.output, *with_predictions(matcher(args), ["text", "text_pair"], typed, args.threshold)
-        )
+        write_rows(args.output, *with_predictions(model, ["text", "text_pair"], typed, args.threshold))
         return
-    with open_pairs(args.data, ReadOptions(**given(args, ReadOptions))) as rows:
+    with open_pairs(args.data, ReadOptions(**given(args, ReadOptions), fields=model.fields)) as rows:
         refuse_overwriting(rows.paths, args.output)
         logger.info("Scoring %s.", rows.origin)
-        write_rows(args.output, *with_predictions(matcher(args), rows.names, rows, args.threshold))
+        write_rows(args.output, *with_predictions(model, rows.names, rows, args.threshold))
 
 
 def run_rank(args: Namespace) -> None:

@@ -21,6 +21,8 @@ def test_the_python_in_the_docs_runs(trained, ranker, vectors, tmp_path):
     (tmp_path / "sick.tsv").write_text(
         "sentence_A\tsentence_B\trelatedness_score\na b\tc d\t1.5\ne f\tg h\t4.2\n"
     )
+    fields = [["title", "brand", "price"]] * 2
+    save(*random_model(record_fields=fields), tmp_path / "product-model")
     labels = {"contradiction": 0, "entailment": 1}
     save(*random_model(label2id=labels, id2label=dict(enumerate(labels))), tmp_path / "my-inference-model")
 

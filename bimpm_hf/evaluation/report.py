@@ -54,7 +54,7 @@ def evaluate(
         raise InputError(
             "The model gives several labels a pair; measure it with Trainer and compute_metrics."
         )
-    pairs = read_scored_split(data, ReadOptions(**options), task).without_empty_texts()
+    pairs = read_scored_split(data, ReadOptions(**options, fields=matcher.fields), task).without_empty_texts()
     logger.info("Evaluating on %s.", pairs.origin)
     assert pairs.task and pairs.labels is not None
     logits = matcher.logits(pairs)

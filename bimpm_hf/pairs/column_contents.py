@@ -1,6 +1,7 @@
 """What one column seems to hold."""
 
 from collections.abc import Mapping
+from numbers import Real
 
 from ..label_names import UNLABELLED, is_usual_label, number_in, tidy
 from ..tables import column_names as vocabulary
@@ -20,6 +21,7 @@ class Column:
         nested = [cell for cell in cells if is_nested(cell)]
         self.is_nested = bool(nested)
         self.keys = [*{key: None for cell in nested if isinstance(cell, Mapping) for key in cell}]
+        self.holds_vectors = any(isinstance(value, Real) for cell in nested[:1] for value in cell)
         values = [] if self.is_nested else [tidy(as_text(cell)[:200]) for cell in cells]
         self.values = [value for value in values if value not in UNLABELLED]
         self.distinct = set(self.values)

@@ -22,7 +22,7 @@ def guess_texts(columns: list[Column], table: Table) -> list[Column]:
     other_uses = vocabulary.METADATA | vocabulary.LABEL
     free = [column for column in filled if column in named or other_uses.isdisjoint(column.words)]
     prose = [column for column in free if column.holds_prose()]
-    if both:
+    if both and (sum(map(Column.holds_prose, named)) != 2 or not USUAL_STEMS.isdisjoint(both[0].words)):
         raise _several_texts([column for column in columns if column in both + named], table)
     for candidates in (  # from the best evidence to the weakest
         [column for column in named if column.holds_prose()],
@@ -126,7 +126,7 @@ def _several_texts(columns: list[Column], table: Table) -> InputError:
     return InputError(
         f"{table.source} has several columns of text ({listed(column.name for column in columns)}); "
         f"name the two, as in {_option_for([column.reference for column in columns[:2]])}"
-        ", and then any label."
+        ", and then any label. + joins a side's columns."
     )
 
 

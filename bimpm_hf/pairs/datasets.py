@@ -1,5 +1,6 @@
 """Sentence pairs from any source as a `DatasetDict`."""
 
+import json
 import uuid
 from collections.abc import Sequence
 from typing import Any
@@ -51,5 +52,6 @@ def _dataset(pairs: Pairs) -> Dataset:
     if pairs.groups is not None:
         values["group"], features["group"] = pairs.groups, Value("int64")
     table = pyarrow.table(values, schema=features.arrow_schema)
+    description = json.dumps({"record_fields": pairs.fields}) if pairs.fields else ""
     # Left to itself, `Dataset` would make its fingerprint by hashing every row.
-    return Dataset(table, DatasetInfo(features=features), fingerprint=uuid.uuid4().hex)
+    return Dataset(table, DatasetInfo(description, features=features), fingerprint=uuid.uuid4().hex)

@@ -56,11 +56,7 @@ def _shared_facts(splits: dict[str, Pairs]) -> Iterator[Fact]:
 def _split_facts(split: WrittenSplit, pairs: Pairs) -> Iterator[Fact]:
     yield from split.table.facts.items()
     columns, names = split.columns, split.table.names
-    chosen: dict[str, Any] = {
-        "text": [columns.text],
-        "text_pair": [columns.text_pair],
-        "label": [columns.label],
-    }
+    chosen: dict[str, Any] = {"text": columns.text, "text_pair": columns.text_pair, "label": [columns.label]}
     for role, positions in (chosen | ({} if pairs.groups is None else {"group": [columns.group]})).items():
         found = [f"column {at}, {shown(names[at])}" for at in positions if at is not None]
         yield role, " + ".join(found) or ("rows with the same text" if role == "group" else "none")

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..label_names import match_labels
+from ..tables.records import Fields
 from ..task import Task
 
 logger = logging.getLogger(__name__)
@@ -23,6 +24,7 @@ class Pairs:
     labels: np.ndarray | None = None  # int64 places in `task.names`, or float64 scores
     groups: np.ndarray | None = None  # for ranking, the number of each row's question
     groups_guessed: bool = False  # they come from repeated first texts alone, so ranking is not certain
+    fields: Fields | None = None  # where the texts were records
     origin: str = "the data"  # one line: which file or split, columns and task were taken
 
     def __len__(self) -> int:

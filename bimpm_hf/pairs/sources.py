@@ -18,6 +18,7 @@ from ..tables.json_rows import records_in, records_table
 from ..tables.options import ReadOptions
 from ..tables.table import Table, as_text
 from .folders import open_shards, split_files
+from .linked_tables import linked_files, with_linked_records
 from .split_names import SPLITS, chosen_splits, role_of
 
 SPLIT_COLUMN = {"split", "set", "subset", "partition"}
@@ -38,7 +39,8 @@ def open_source(source: Any, options: ReadOptions, *, whole_table: bool = False)
 
         def table_of(part: Any, name: str) -> Table:
             if paths := _paths_in(part):
-                return files.enter_context(open_shards(paths, options))
+                table = files.enter_context(open_shards(paths, options))
+                return with_linked_records(table, paths[0].parent, options)
             return _object_table(name, part, options)
 
         if isinstance(data, Path) and data.is_dir():
@@ -46,14 +48,16 @@ def open_source(source: Any, options: ReadOptions, *, whole_table: bool = False)
         if isinstance(data, Mapping) and data and all(_is_split(*item) for item in data.items()):
             splits = {split: partial(table_of, data[split], f"split {split} of {name}") for split in data}
             paths = [path for part in data.values() for path in _paths_in(part)]
-            yield Source(chosen_splits(splits, options.split), paths)
+            yield Source(chosen_splits(splits, options.split), _with_linked(paths))
             return
         table = table_of(data, name)
         tables = (options.split or not whole_table) and _divided(table)
         if not tables:  # a lone table is `train`, unless it is asked for by the role in its name
             tables = {(options.split and role_of(Path(name).name)) or "train": table}
         chosen = chosen_splits(tables, options.split)
-        yield Source({split: partial(chosen.__getitem__, split) for split in chosen}, _paths_in(data))
+        yield Source(
+            {split: partial(chosen.__getitem__, split) for split in chosen}, _with_linked(_paths_in(data))
+        )
 
 
 def _divided(table: Table) -> dict[str, Table]:
@@ -79,6 +83,10 @@ def _paths_in(part: Any) -> list[Path]:
     if isinstance(part, str | Path):
         return [Path(part).expanduser()]
     return part if isinstance(part, list) and part and isinstance(part[0], Path) else []
+
+
+def _with_linked(paths: list[Path]) -> list[Path]:
+    return paths and [*paths, *linked_files(paths[0].parent)]
 
 
 def _fetched(source: Any) -> Any:
@@ -123,6 +131,7 @@ def _object_table(source: str, data: Any, options: ReadOptions) -> Table:
     if is_instance(data, "datasets", "Dataset"):
         batches = data.with_format("arrow").iter(BATCH_ROWS)
         table = arrow_table(source, data.column_names, batches, data.features.to_dict())
+        table.description = data.info.description
     elif is_instance(data, "pandas", "DataFrame"):
         rows = data.astype(object).where(data.notna(), None).itertuples(index=False, name=None)
         has_header = any(isinstance(name, str) for name in data.columns)

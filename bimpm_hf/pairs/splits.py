@@ -15,7 +15,7 @@ from ..tables.options import ReadOptions
 from ..tables.table import Table, as_text
 from ..task import Task
 from ..terminal import printable
-from .columns import Columns, choose_columns, read_pairs, same_columns
+from .columns import Columns, choose_columns, read_pairs, require_fields, same_columns
 from .labels import LabelColumn, Labels, decide_labels
 from .pairs import Pairs
 from .sources import open_source
@@ -52,6 +52,8 @@ def read_scored_split(source: Any, options: ReadOptions, known: Task | None = No
         tiers = scoring_order(opened.splits)
         for tier in tiers:
             written = read_written({name: opened.splits[name] for name in tier}, options)
+            for split in written.values():
+                require_fields(split.table, split.columns, options)
             splits = as_pairs(written, options, known)
             if labelled := [name for name, pairs in splits.items() if pairs.task]:
                 return splits[only_split(labelled)]
@@ -72,6 +74,10 @@ def read_written(tables: dict[str, Callable[[], Table]], options: ReadOptions) -
         columns = (first and same_columns(table, first.table, first.columns)) or choose_columns(
             table, options
         )
+        if splits:
+            require_fields(table, columns, options)
+        else:
+            options = replace(options, fields=columns.fields)
         splits[name] = _read(table, columns)
     return splits
 
@@ -135,13 +141,13 @@ def _is_ranking(split: WrittenSplit, labels: Labels, options: ReadOptions, is_se
     candidates = Counter(key for key, label in rows if key and label in labels.values).values() or [1]
     if split.columns.group is not None:
         return is_settled or max(candidates) > 1
-    return not is_settled and median(candidates) >= RANKING_CANDIDATES
+    return not (is_settled or split.columns.fields) and median(candidates) >= RANKING_CANDIDATES
 
 
 def _pairs(split: WrittenSplit, labels: Labels, options: ReadOptions) -> Pairs:
     """Rows without a label are dropped, but a split with no label at all keeps its rows."""
     origin = printable(f"{split.table.source}: {split.columns.described(split.table)}")
-    pairs = Pairs(split.texts, split.text_pairs, origin=f"{origin}, no labels")
+    pairs = Pairs(split.texts, split.text_pairs, fields=split.columns.fields, origin=f"{origin}, no labels")
     if labels.values.keys().isdisjoint(split.places):
         return pairs
     task = labels.task

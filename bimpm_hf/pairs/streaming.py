@@ -9,7 +9,7 @@ from typing import Any
 from ..tables.options import ReadOptions
 from ..tables.table import Table
 from ..terminal import printable
-from .columns import Columns, choose_columns, read_pairs
+from .columns import Columns, choose_columns, read_pairs, require_fields
 from .sources import open_source
 from .split_names import only_split, scoring_order
 
@@ -41,4 +41,5 @@ def open_pairs(source: Any, options: ReadOptions) -> Iterator[PairStream]:
     with open_source(source, options, whole_table=True) as opened:
         table = opened.splits[only_split(scoring_order(opened.splits)[0])]()
         columns = choose_columns(table, options, labelled=False)
+        require_fields(table, columns, options)
         yield PairStream(table, columns, opened.paths)

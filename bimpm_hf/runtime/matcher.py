@@ -9,12 +9,15 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError, shown
+from ..tables.records import Fields, pair_texts
 from ..task import Task
 from .checkpoints import find_model, is_export, model_digest, read_config, read_tokenizer
 from .explanation import Explanation, explain
 from .onnx_engine import OnnxEngine
 from .scoring import CHUNK_CHARACTERS, Engine, Row, Scorer, chunks, work
 from .sentences import Tally
+
+Side = str | Mapping[str, Any]  # a text, or a record
 
 
 class Matcher:
@@ -24,6 +27,7 @@ class Matcher:
 
     Attributes:
         labels: The names of the columns that `predict` gives.
+        fields: For a model of records, the names of each side's fields. A side given as a dict is a record.
         config: The values of the model's config.
     """
 
@@ -32,6 +36,7 @@ class Matcher:
         self.config = read_config(self.folder)
         self.task = Task.of_model(self.config)
         self.labels = self.task.outputs
+        self.fields: Fields | None = getattr(self.config, "record_fields", None)
         if not any(name.endswith("Classification") for name in self.config.architectures or []):
             raise InputError(
                 f"{model} has no head to score with; train one, with `from_model={str(model)!r}`."
@@ -66,7 +71,7 @@ class Matcher:
     def logits(self, pairs: Iterable[Sequence[Any] | Mapping[str, Any]]) -> np.ndarray:
         """The model's raw outputs: (pairs, outputs)."""
         with self.tallying() as tally:
-            return self.scorer.logits(checked_pairs(pairs), tally)
+            return self.scorer.logits(checked_pairs(pairs, self.fields), tally)
 
     def stream(self, rows: Iterable[Row]) -> Iterator[tuple[list[Row], np.ndarray]]:
         """Runs of `rows`, which start with their two texts, each with its (pairs, outputs) scores."""
@@ -76,8 +81,8 @@ class Matcher:
 
     def rank(
         self,
-        query: str,
-        candidates: Iterable[str],
+        query: Side,
+        candidates: Iterable[Side],
         top_k: int | None = None,
         return_documents: bool = False,
         label: str | None = None,
@@ -92,12 +97,13 @@ class Matcher:
         if top_k is not None and top_k < 0:
             raise InputError(f"`top_k=` must be 0 or more, but is {top_k}.")
         column, candidates = self.task.column(label), list(candidates)
-        pairs = list(checked_pairs((query, candidate) for candidate in candidates))
+        pairs = list(checked_pairs(((query, candidate) for candidate in candidates), self.fields))
+        texts = [text for _, text in pairs]
         with self.tallying() as tally:
-            if not candidates or sum(map(work, candidates)) > CHUNK_CHARACTERS:
+            if not candidates or sum(map(work, texts)) > CHUNK_CHARACTERS:
                 logits = self.scorer.logits(pairs, tally)
             else:
-                logits = self._against_kept(query, candidates, tally)
+                logits = self._against_kept(pairs[0][0], texts, tally)
         scores = self.task.activate(logits)[:, column]
         return [
             {"corpus_id": index, "score": float(scores[index])}
@@ -105,13 +111,14 @@ class Matcher:
             for index in np.argsort(-scores, kind="stable")[:top_k].tolist()
         ]
 
-    def explain(self, text: str, text_pair: str, label: str | None = None) -> Explanation:
+    def explain(self, text: Side, text_pair: Side, label: str | None = None) -> Explanation:
         """Why the pair got its score for `label`: by default the positive of two, else the likeliest."""
         if isinstance(self.scorer.engine, OnnxEngine):
             raise InputError("An export gives only scores; explain with the model that it was made from.")
-        scores = self.predict([(text, text_pair)])
+        (pair,) = checked_pairs([(text, text_pair)], self.fields)
+        scores = self.predict([pair])
         column = int(scores.argmax()) if label is None and len(self.labels) > 2 else self.task.column(label)
-        return explain(self.scorer, text, text_pair, column)
+        return explain(self.scorer, *pair, column)
 
     @contextmanager
     def tallying(self) -> Iterator[Tally]:
@@ -139,13 +146,16 @@ def open_engine(folder: Path, device: str | None) -> Engine:
     return TorchEngine(deepcopy(load_model(folder)).to(pick_device(device)))  # loading may map the file
 
 
-def checked_pairs(pairs: Any) -> Iterator[tuple[str, str]]:
-    """Pairs of strings, from sequences or from rows with `text` and `text_pair`."""
+def checked_pairs(pairs: Any, fields: Fields | None) -> Iterator[tuple[str, str]]:
+    """Pairs of strings, from pairs of texts or records, or from rows with `text` and `text_pair`."""
     for index, given in enumerate(pairs):
         pair = (given.get("text"), given.get("text_pair")) if isinstance(given, dict) else given
         is_pair = isinstance(pair, tuple | list | np.ndarray) and len(pair) == 2
+        if is_pair and not (isinstance(pair[0], str) and isinstance(pair[1], str)):
+            pair = pair_texts(pair[0], pair[1], fields)
         if not (is_pair and isinstance(pair[0], str) and isinstance(pair[1], str)):
             raise InputError(
-                f"Expected pairs of strings, as in [('one', 'another')], but item {index} is {shown(given)}."
+                f"Expected pairs of strings or of dicts, as in [('one', 'another')], "
+                f"but item {index} is {shown(given)}."
             )
         yield pair[0], pair[1]

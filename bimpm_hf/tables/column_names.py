@@ -55,6 +55,12 @@ def looks_like_a_name(name: str) -> bool:
     return is_usual_name(name) or bool(re.fullmatch(r"[^\W\d_]+([12]|_\w+)", name))
 
 
+def names_a_key(name: str) -> bool:
+    """Of a record, so `cluster_id` and `index` do, but not `phone_number`."""
+    words = words_of(name)
+    return not KEY.isdisjoint(words) or ID.issuperset(words)
+
+
 def names_a_group(name: str) -> bool:
     """Quora's qid1 and qid2 do not: they number the texts on both sides."""
     return bool(re.fullmatch(r"(q|question|query|topic|group)(id|idx|no)|group", "".join(words_of(name))))

@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections import Counter
 from collections.abc import Iterator
 from itertools import product
 from typing import Any
@@ -10,12 +11,13 @@ import clevercsv
 
 from ..errors import InputError
 from .column_names import is_usual_name
-from .header import MAX_TITLE_ROWS, grid_table
+from .header import MAX_TITLE_ROWS, column_table, grid_table
 from .opening import Text
 from .options import ReadOptions, as_flag
 from .table import MAX_CELL_LENGTH, Row, Table
 
 DELIMITERS = ",\t;|"
+TABLE_NAME = re.compile(r"\.(csv|tsv|tab)(\.\w+)?$", re.IGNORECASE)
 SNIFFED_LINES = 60
 SNIFFED_LENGTH = 20_000
 
@@ -25,6 +27,8 @@ def delimited_table(text: Text, options: ReadOptions) -> Table:
     if delimiter is not None and (len(delimiter) != 1 or delimiter in '"\r\n'):
         raise InputError(f"`delimiter=` must be one character or the word tab, not {delimiter!r}.")
     lines = [line for line in re.split(r"\r\n?|\n", text.head) if line.strip()]
+    if options.lone_texts and not (delimiter or _has_columns(lines[:SNIFFED_LINES], text.source)):
+        return _lone_texts(text, options)
     candidates = delimiter or _between_names(lines) or _likely_delimiters(lines)
     sample = _sample(lines, candidates)
     dialect = clevercsv.Sniffer().sniff(sample, list(candidates)) if sample else None
@@ -43,6 +47,30 @@ def delimited_table(text: Text, options: ReadOptions) -> Table:
         "quoting": "quotes enclose fields" if quoting else "quotes are text",
     }
     return table
+
+
+def _has_columns(lines: list[str], source: str) -> bool:
+    """Whether the lines are a table, and not texts that happen to hold commas."""
+    if _between_names(lines):
+        return True
+    is_named = bool(TABLE_NAME.search(source))
+    for mark in DELIMITERS:
+        rows = [next(csv.reader([line[:SNIFFED_LENGTH]], delimiter=mark)) for line in lines]
+        widths = [len(row) for row in rows if any(not cell.startswith(" ") for cell in row[1:])]
+        alike = max(Counter(widths).values(), default=0)
+        has_lone_name = rows and len(rows[0]) == 1 and is_usual_name(rows[0][0])
+        if not has_lone_name and (alike == len(lines) > 1 or (is_named and alike > len(lines) / 2)):
+            return True
+    return False
+
+
+def _lone_texts(text: Text, options: ReadOptions) -> Table:
+    """A CSV file may quote its texts and name them. In any other, each line is a text as it stands."""
+    is_named = bool(TABLE_NAME.search(text.source))
+    quoting = as_flag(options.quoting, "`quoting=`")
+    rows = _rows(text, ",", is_named if quoting is None else quoting, spaced=False, is_sure=True)
+    texts = ((number, [",".join(cells)]) for number, cells in rows)
+    return column_table(text.source, texts, options, "line", may_have_name=is_named)
 
 
 def _between_names(lines: list[str]) -> str:

@@ -4,6 +4,7 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from statistics import median
 from typing import Any, Literal
 
@@ -66,6 +67,21 @@ def grid_table(
     return table
 
 
+def column_table(
+    source: str, rows: Iterator[Row], options: ReadOptions, unit: str, may_have_name: bool
+) -> Table:
+    """Lone texts, of which blank ones are rows too. Little shows a header, so only a clear name is one."""
+    first, rows = look_ahead((number, cells[:1] or [""]) for number, cells in rows)
+    name = as_text(first[0][1][0]).strip() if first else ""
+    has_header = as_flag(options.header, "`header=`")
+    if has_header is None:
+        has_header = _is_named_by_user([name], options) or (may_have_name and looks_like_a_name(name))
+    if has_header:
+        logger.info("%s: %r is taken as the header; `header=False` overrides that.", source, name)
+        next(rows, None)
+    return Table(source, [name if has_header else "text"], rows, unit)
+
+
 def _commonest(values: list[int]) -> int:
     return max(Counter(values).items(), key=lambda item: (item[1], item[0]))[0]
 
@@ -96,7 +112,8 @@ def _title_rows(grid: Grid, has_header: bool | None) -> int:
 
 
 def _has_usual_names(top: list[str], below: Grid) -> bool:
-    if sum(map(is_usual_name, top)) < 2 or any(map(_is_value, top)):
+    has_index = not top[0] and [cells[0] for cells in below[:1]] == ["0"]  # as pandas writes one
+    if sum(map(is_usual_name, top)) + has_index < 2 or any(map(_is_value, top)):
         return False
     # `question 1` is no name above `question 2`.
     shapes = [re.sub(r"\d+", "", " ".join(cells)) for cells in (top, *below[:1])]
@@ -104,7 +121,7 @@ def _has_usual_names(top: list[str], below: Grid) -> bool:
 
 
 def _is_named_by_user(top: list[str], options: ReadOptions) -> bool:
-    wanted = [*as_list(options.columns or ()), options.group]
+    wanted = [*as_list(options.columns or ()), options.group, *chain(*options.fields or ())]
     names = {name.strip().casefold() for each in wanted if isinstance(each, str) for name in each.split("+")}
     return any(cell.casefold() in names for cell in top if cell and not cell.isdecimal())
 

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from ..errors import InputError, listed, shown
-from .header import grid_table
+from .header import column_table, grid_table
 from .opening import Text
 from .options import ReadOptions
-from .table import ABSENT, SAMPLE_ROWS, Row, Table, look_ahead
+from .table import ABSENT, SAMPLE_ROWS, Row, Table, is_nested, look_ahead
 
 MAX_DOCUMENT_LENGTH = 250_000_000  # of one that is written on a single line
 
@@ -33,7 +33,7 @@ def json_table(text: Text, options: ReadOptions) -> Table:
         lines_of_document = text.lines() if "jsonl" in text.source[-10:] else text.lines(MAX_DOCUMENT_LENGTH)
         document = _parse("".join(lines_of_document), text.source, 1)
         if not isinstance(document, list | dict) or (
-            isinstance(document, list) and str in map(type, document[:2])
+            isinstance(document, list) and str in map(type, document[:2]) and not options.lone_texts
         ):
             document = [document]  # the only row
         table = records_table(text.source, records_in(document), options, "record")
@@ -85,6 +85,8 @@ def _rows_in(document: Any) -> Iterable[Any]:
 def records_table(source: str, records: Iterable[Record], options: ReadOptions, unit: str) -> Table:
     place = f"{source}, {unit}"
     first, rest = (records, iter(records)) if isinstance(records, list) else look_ahead(iter(records))
+    if options.lone_texts and not any(is_nested(record) for _, record in first):
+        return column_table(source, ((number, [text]) for number, text in rest), options, unit, False)
     if first and not isinstance(first[0][1], Mapping):
         rows = _all_of_kind(rest, (list, tuple), "a list of fields", place)
         return grid_table(source, rows, options, unit=unit, bare=True)

@@ -18,7 +18,7 @@ class ReadOptions:
     """Each is decided from the data when None. Each also takes the string typed on a command line."""
 
     columns: str | Sequence[str | int] | None = _option(
-        "TEXT,TEXT_PAIR[,LABEL]: the columns to read, by name or 0-based position"
+        "TEXT,TEXT_PAIR[,LABEL]: the columns to read, by name or 0-based position; + joins fields"
     )
     task: str | None = _option("classes, ranking or scores")
     encoding: str | None = _option("a text file's encoding, such as utf-8 or cp1252")
@@ -32,6 +32,9 @@ class ReadOptions:
     )
     sheet: str | int | None = _option("a workbook's sheet, by name or 0-based position")
     split: str | None = _option("the one split to read of a folder, Hub data set or split column")
+    # The program's own, and not for users to give:
+    fields: Sequence[Sequence[str]] | None = None  # of the two records that a model was trained on
+    lone_texts: bool = False  # a row may be a single text, so a comma need not be a delimiter
 
     def __post_init__(self) -> None:
         if self.task not in (None, *TASKS):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..errors import InputError, listed
-from .header import grid_table
+from .header import column_table, grid_table
 from .opening import reading
 from .options import ReadOptions, position_of
 from .table import Row, Table
@@ -24,7 +24,10 @@ def sheet_table(file: Any, source: str, options: ReadOptions) -> Table:
             raise InputError(
                 f"{source}, cell {name}: the formula has no stored value; open and save it in a spreadsheet."
             )
-    table = grid_table(source, _rows(sheet), options, unit="row")
+    if options.lone_texts and not any(any(cells[1:]) for cells in sheet.values):
+        table = column_table(source, _rows(sheet), options, "row", may_have_name=True)
+    else:
+        table = grid_table(source, _rows(sheet), options, unit="row")
     table.facts |= {"format": "xlsx", "sheet": sheet.title}
     return table
 

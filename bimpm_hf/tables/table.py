@@ -28,6 +28,7 @@ class Table:
     has_header: bool = True
     has_records: bool = False  # a record may leave out its label, while a short row is a broken one
     features: dict[str, Any] = field(default_factory=dict)  # column types, where `datasets` stored them
+    description: str = ""  # a `Dataset`'s
     facts: dict[str, str] = field(default_factory=dict)  # what was decided, for `bimpm inspect`
 
     def __post_init__(self) -> None:

@@ -76,6 +76,11 @@ def _is_formula(text: str) -> bool:
     return text.startswith(FORMULA_SIGNS) and len(text) > 1 and number_in(text) is None
 
 
+def unguarded(cell: Any) -> Any:
+    """A cell as it was before it was made harmless."""
+    return cell[1:] if isinstance(cell, str) and cell.startswith("'") and _is_formula(cell[1:]) else cell
+
+
 FORMATS: dict[str, Callable[[Sequence[str], Rows], Iterator[str]]] = {
     ".csv": partial(_delimited_lines, ","),
     ".tsv": partial(_delimited_lines, "\t"),

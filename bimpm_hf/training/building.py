@@ -37,6 +37,7 @@ DECIDED_BY_DATA = (
     "score_mean",
     "score_scale",
     "sources",
+    "record_fields",
     "pad_token_id",
     "format_version",
     "vocabulary_fingerprint",
@@ -66,6 +67,8 @@ def new_model(
 
 class NewModel:
     """A run's start from scratch. A wrong name or value fails at once."""
+
+    fields = None  # of records; the data decides them
 
     def __init__(self, vectors: str | Path | None, name: str, preset: Preset, values: dict[str, Any]) -> None:
         if name not in ARCHITECTURES:
@@ -98,6 +101,7 @@ class NewModel:
             "word_size": vocabulary.vectors.shape[1],
             "word_scale": vocabulary.scale,
             "num_learned_words": vocabulary.num_learned,
+            "record_fields": pairs.fields,
             "sources": [f"vectors: {vocabulary.source}"],
         }
         values = head_config(pairs) | preset.config_for(pairs.task) | self.values | fitted

@@ -89,7 +89,7 @@ def open_start(chosen: TrainOptions) -> Start:
 
 
 def prepare_splits(data: Any, reading: ReadOptions, chosen: TrainOptions, start: Start) -> Splits:
-    splits = read_splits(data, reading)
+    splits = read_splits(data, replace(reading, fields=start.fields))
     pairs = training_split(splits, needs_labels=chosen.teacher is None)
     validation = splits.get("validation") if len(splits) > 1 else None
     return start.in_own_terms(with_validation(pairs, validation, chosen.seed))

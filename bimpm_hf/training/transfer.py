@@ -45,6 +45,7 @@ class TrainedModel:
         read_tokenizer(self.folder)
         self.model = load_model(self.folder)
         self.task = Task.of_model(self.model.config)
+        self.fields = self.model.config.record_fields
 
     def in_own_terms(self, splits: Splits) -> Splits:
         """The starter's labels stand in for any yes and no, so there the data keeps its own names."""
@@ -65,7 +66,7 @@ class TrainedModel:
         """The model, its tokenizer, and whether it can do the task already."""
         assert pairs.task
         model, tokenizer = self.model, BiMPMTokenizer.from_pretrained(self.folder)
-        config, head = model.config, head_config(pairs)
+        config, head = model.config, head_config(pairs) | {"record_fields": pairs.fields or self.fields}
         if knows_task := self.fit_head(pairs.task):
             head |= {"score_mean": config.score_mean, "score_scale": config.score_scale}
         other_task = not knows_task or (is_starter(self.folder) and pairs.task != self.task)
