@@ -49,6 +49,7 @@ def read(tmp_path):
         ("a.csv", COLUMN.to_csv()),
         ("a.csv", TICKETS.to_csv(index=False, sep=";")),
         ("a.txt", TICKETS.to_csv(index=False, sep="\t")),
+        ("a.csv", TICKETS.assign(opened="5 Mar 2024").to_csv(index=False)),
         ("a.json", json.dumps(TEXTS)),
         ("a.jsonl", "\n".join(map(json.dumps, TEXTS))),
         ("a.jsonl", TICKETS.to_json(orient="records", lines=True)),
@@ -84,6 +85,10 @@ def test_commas_and_short_first_lines_are_text(read, name, texts):
 )
 def test_objects_with_a_lone_text(source):
     assert read_collection(source).texts == TEXTS
+
+
+def test_a_table_with_spaces_after_its_commas(read):
+    assert read("a.csv", "id, Anliegen\n1, Is it open\n2, Is it far\n").texts == ["Is it open", "Is it far"]
 
 
 def test_several_columns_are_a_record(read):

@@ -16,9 +16,9 @@ from .record_columns import side_text
 from .sources import open_source
 from .split_names import only_split
 
-DATE = re.compile(
-    r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d{4}|\d\d))([ t]\d\d?:[\d:.+-]+ ?(z|utc|[ap]m)?)?"
-)
+MONTH = r"(\d\d?|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*)"
+DAY = rf"\d{{4}}[-/.]\d\d?[-/.]\d\d?|(\d\d?[-/. ]{MONTH}|{MONTH} \d\d?,?)[-/. ](\d{{4}}|\d\d)"
+DATE = re.compile(rf"({DAY})([ t]\d\d?:[\d:.+-]+ ?(z|utc|[ap]m)?)?")
 
 
 @dataclass
@@ -128,6 +128,7 @@ def _guessed(table: Table, group: int | None) -> list[int]:
 
 def _is_content(column: Column) -> bool:
     is_date = bool(column.values) and all(map(DATE.fullmatch, column.values))
+    is_date = is_date and {"birth", "birthdate", "birthday", "born", "dob"}.isdisjoint(column.words)
     is_unnamed = not column.words or column.words[0] == "column"
     is_key = column.is_numeric and column.counts_rows() if is_unnamed else names_a_key(column.name)
     return not (is_date or is_key or column.holds_vectors or column.words in (("label",), ("split",)))

@@ -22,12 +22,13 @@ ID = KEY | {"index", "row", "number"}
 METADATA = {
     *("genre", "source", "domain", "topic", "lang", "language", "split", "fold", "year", "date", "weight"),
     *("rank", "count", "length", "author", "annotator", "note", "notes", "comment", "comments"),
-    *("title", "url"),
+    *("remark", "remarks", "title", "url"),
 }
 # These only help to tell a header from a row.
 OTHER = {
     *("pair", "name", "description", "subject", "message", "category", "intent", "ticket", "customer"),
     *("product", "brand", "price", "company", "address", "street", "city", "country", "email", "phone"),
+    *("created", "updated", "time", "status"),
 }
 # The marks that tell twin columns apart, as in sentence1 and sentence2.
 SIDE_MARKS = [("ltable", "rtable"), ("left", "right")]

@@ -7,8 +7,6 @@ from collections.abc import Iterator
 from itertools import product
 from typing import Any
 
-import clevercsv
-
 from ..errors import InputError
 from .column_names import is_usual_name
 from .header import MAX_TITLE_ROWS, column_table, grid_table
@@ -23,6 +21,8 @@ SNIFFED_LENGTH = 20_000
 
 
 def delimited_table(text: Text, options: ReadOptions) -> Table:
+    import clevercsv  # slow to import, and many commands read no such file
+
     delimiter = {"tab": "\t", "\\t": "\t"}.get(options.delimiter or "", options.delimiter)
     if delimiter is not None and (len(delimiter) != 1 or delimiter in '"\r\n'):
         raise InputError(f"`delimiter=` must be one character or the word tab, not {delimiter!r}.")
@@ -55,11 +55,13 @@ def _has_columns(lines: list[str], source: str) -> bool:
         return True
     is_named = bool(TABLE_NAME.search(source))
     for mark in DELIMITERS:
-        rows = [next(csv.reader([line[:SNIFFED_LENGTH]], delimiter=mark)) for line in lines]
-        widths = [len(row) for row in rows if any(not cell.startswith(" ") for cell in row[1:])]
+        top, *rest = [next(csv.reader([line[:SNIFFED_LENGTH]], delimiter=mark)) for line in lines or [""]]
+        has_name = any(is_usual_name(cell.strip()) for cell in top)
+        if has_name and len(top) == 1:
+            continue
+        widths = [len(row) for row in (top, *rest) if any(has_name or cell[:1] != " " for cell in row[1:])]
         alike = max(Counter(widths).values(), default=0)
-        has_lone_name = rows and len(rows[0]) == 1 and is_usual_name(rows[0][0])
-        if not has_lone_name and (alike == len(lines) > 1 or (is_named and alike > len(lines) / 2)):
+        if alike == len(lines) > 1 or (is_named and alike > len(lines) / 2):
             return True
     return False
 
