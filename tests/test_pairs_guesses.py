@@ -56,6 +56,7 @@ def test_mixed_encodings_are_refused(file, utf8, legacy):
     ("written", "options", "names", "labels"),
     [
         (["T", "N", "F", "t "], {}, ["f", "n", "t"], [2, 1, 0, 2]),
+        (["Y", "N", "F"], {}, ["f", "n", "y"], [2, 1, 0]),
         (["true", "false", "N"], {}, ["false", "n", "true"], [2, 0, 1]),
         (["yes", "no", "true", "maybe"], {}, ["maybe", "no", "true", "yes"], [3, 1, 2, 0]),
         (["2.1", "2.10", "2.2"], {"task": "classes"}, ["2.1", "2.10", "2.2"], [0, 1, 2]),
@@ -78,7 +79,8 @@ def test_labels(written, options, names, labels):
     [
         ([-1, 0, 1] * 3, "3 of 9 rows have the label '-1'.*`unlabelled=''`"),
         (["born in", "NA", "NA", "works at"], "2 of 4 rows have the label 'na'"),
-        ([*range(900, 912), "1,450"], "row 13: the comma in '1,450'"),
+        ([*range(900, 912), "1,450"], "row 13: the ',' in '1,450'"),
+        ([*range(900, 912), "1.450"], "may mark thousands"),
         ([[0, 1], [1, 1]], "lists of labels.*Trainer"),
         ([{"value": 1}, {"value": 0}], r"`columns='s1,s2,label\.value'`"),
     ],
@@ -133,9 +135,19 @@ def test_marks_inside_texts_are_no_delimiters(file, header, delimiter, pair):
     assert rows_of(file(header + (delimiter.join(pair) + "\n") * 3)) == [pair] * 3
 
 
+def test_two_possible_delimiters_are_asked_about(file):
+    with pytest.raises(InputError, match="any of ',', ';'; say which with `delimiter=`"):
+        load_pairs(file("Well,is it open;Are you open\n" * 3))
+    assert rows_of(file("a b;c d;0,5\n" * 3)) == [["a b", "c d", 0.5]] * 3
+
+
 @pytest.mark.parametrize("delimiter", ",;")
 def test_two_stray_quotes_merge_no_rows(file, delimiter):
-    path = file((HEADER + lines(2) + 'A pipe,"Half inch,0\nA nail,Two or 3",1\n').replace(",", delimiter))
+    path = file(
+        (HEADER + lines(2) + 'A pipe,"Half inch ,0\nA nut,A bolt,\nA nail,Two or 3",1\n').replace(
+            ",", delimiter
+        )
+    )
     with pytest.raises(InputError, match=r"line 4: .* whole rows"):
         load_pairs(path)
     assert len(rows_of(path, quoting=False)) == 4

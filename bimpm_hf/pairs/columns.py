@@ -1,9 +1,11 @@
 """The columns of the two sides, the label and the group: as given, as a model knows them, or guessed."""
 
 import json
+import operator
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from ..errors import InputError, listed, shown
@@ -125,9 +127,10 @@ def read_pairs(table: Table, columns: Columns) -> Iterator[tuple[int, str, str, 
     needed = [side[0] for side in (columns.text, columns.text_pair) if len(side) == 1]
     if not table.has_records:
         needed = [*columns.text, *columns.text_pair, *([] if columns.label is None else [columns.label])]
+    is_absent = partial(operator.is_, ABSENT)
     is_review = {"score", "label"} <= set(table.names)  # we wrote it, and guarded what looked like formulas
     for number, cells in table.rows:
-        if any(cell is ABSENT for cell in cells):
+        if any(map(is_absent, cells)):
             for position in needed:
                 if cells[position] is ABSENT:
                     raise InputError(

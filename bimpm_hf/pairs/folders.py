@@ -76,6 +76,8 @@ def open_shards(paths: list[Path], options: ReadOptions) -> Iterator[Table]:
                     )
                 table.source = shard.source
                 yield from shard.rows
+        if later:
+            table.source = f"{len(paths)} files up to {table.source}"
 
     for position, path in enumerate(paths, 1):
         with open_file(path, options) as table:

@@ -17,7 +17,7 @@ logger = logging.getLogger(__name__)
 MAX_CLASSES = 1000
 FEW_INTEGERS = 10  # more than this many are scores
 RARE = 0.1  # up to this share of the rows, a mark such as -1 means no label
-THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 
 
 @dataclass
@@ -119,12 +119,14 @@ def _odd_label(label: str, usual: str, places: dict[str, str]) -> InputError:
 
 
 def _scores(counts: Counter[str], places: dict[str, str]) -> dict[str, float]:
-    with_comma = [label for label in counts if "," in label]
-    if with_comma and all(THOUSANDS.fullmatch(label.strip()) for label in with_comma):
-        raise InputError(
-            f"{places.get(with_comma[0], 'The data')}: the comma in {shown(with_comma[0])} may mark "
-            "thousands or decimals; write scores with a decimal point and no thousands separator."
-        )
+    has_hundreds = any(re.fullmatch(r"\d{3}", label.strip()) for label in counts)  # else 3.200 is 3.2
+    for mark in ",." if has_hundreds else ",":
+        marked = [label for label in counts if mark in label]
+        if marked and all(THOUSANDS.fullmatch(label.strip()) for label in marked):
+            raise InputError(
+                f"{places.get(marked[0], 'The data')}: the {mark!r} in {shown(marked[0])} may mark thousands "
+                "or decimals; write scores as in 1200 or 1.2."
+            )
     scores = {}
     for label in counts:
         if (score := number_in(identity(label))) is None:
@@ -169,7 +171,8 @@ def _class_names(counts: Counter[str]) -> dict[str, str]:
     """Each label's class, under its commonest spelling. Only a whole column shows which spellings agree."""
     plain = {folded(label) for label in counts}
     has_neutral = "n" in plain and bool(plain & {"f", "false"}) and not plain & {"y", "yes"}  # T, F and N
-    is_yes_or_no = all(identity(name) in ("0", "1") for name in plain) and not has_neutral
+    has_third = has_neutral or len(plain & {"y", "n", "t", "f"}) == 3
+    is_yes_or_no = all(identity(name) in ("0", "1") for name in plain) and not has_third
     are_whole = all((number := number_in(name)) is not None and number.is_integer() for name in plain)
     spelling = tidy if is_yes_or_no or are_whole else folded
     uses: Counter[str] = Counter()

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import product
 from typing import Any
 
-from ..errors import InputError
+from ..errors import InputError, listed
 from .column_names import is_usual_name
 from .header import MAX_TITLE_ROWS, column_table, grid_table
 from .opening import Text
@@ -29,7 +29,7 @@ def delimited_table(text: Text, options: ReadOptions) -> Table:
     lines = [line for line in re.split(r"\r\n?|\n", text.head) if line.strip()]
     if options.lone_texts and not (delimiter or _has_columns(lines[:SNIFFED_LINES], text.source)):
         return _lone_texts(text, options)
-    candidates = delimiter or _between_names(lines) or _likely_delimiters(lines)
+    candidates = delimiter or _between_names(lines) or _likely_delimiters(lines, text.source)
     sample = _sample(lines, candidates)
     dialect = clevercsv.Sniffer().sniff(sample, list(candidates)) if sample else None
     delimiter = dialect.delimiter if dialect and dialect.delimiter in list(candidates) else candidates[0]
@@ -84,13 +84,16 @@ def _between_names(lines: list[str]) -> str:
     return ""
 
 
-def _likely_delimiters(lines: list[str]) -> str:
-    """Those that most lines have. Prose has no tabs, and a space after its commas."""
-    for marks, then in (("\t", ""), (DELIMITERS, r"\S")):
-        patterns = {mark: re.compile(re.escape(mark) + then) for mark in marks}
-        if usual := [mark for mark in marks if 2 * len([*filter(patterns[mark].search, lines)]) > len(lines)]:
-            return "".join(usual)
-    return DELIMITERS
+def _likely_delimiters(lines: list[str], source: str) -> str:
+    """The mark that most lines have. Prose has no tabs, and a space after its commas; 0,5 is a number."""
+    if 2 * sum("\t" in line for line in lines) > len(lines):
+        return "\t"
+    patterns = {mark: re.compile(rf"\D[{mark}]\S|\d[{mark}][^\d\s]") for mark in DELIMITERS}
+    counts = {mark: sum(map(bool, map(patterns[mark].search, lines))) for mark in DELIMITERS}
+    marks = [mark for mark in counts if counts[mark] == max(counts.values()) > len(lines) / 2]
+    if len(marks) > 1:
+        raise InputError(f"{source} could be split at any of {listed(marks)}; say which with `delimiter=`.")
+    return marks[0] if marks else DELIMITERS
 
 
 def _sample(lines: list[str], delimiters: str) -> str:
@@ -127,8 +130,10 @@ def _rows(text: Text, delimiter: str, quoting: bool, spaced: bool, is_sure: bool
 def _holds_rows(cells: list[str], delimiter: str, spaced: bool) -> bool:
     """Whether each line would be a whole row by itself, as when two stray quotes enclose some."""
     lines = [line for line in re.split(r"[\r\n]+", delimiter.join(cells)) if line]
-    between_texts = rf"\S{re.escape(delimiter)}{' ?' * spaced}(?=\S)"
-    marks = max(1, len(cells) - 1)
+    mark = re.escape(delimiter) + ("" if spaced else "(?! )")
     return len(lines) > 1 and all(
-        '"' not in line and len(re.findall(between_texts, line)) >= marks for line in lines
+        len(fields := re.split(mark, line)) >= len(cells)
+        and sum(any(map(str.isalnum, field)) for field in fields) > 1
+        and '"' not in line
+        for line in lines
     )

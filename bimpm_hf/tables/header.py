@@ -92,7 +92,7 @@ def _filled_width(cells: Sequence[Any]) -> int:
 
 def _is_empty(cells: Sequence[Any], width: int) -> bool:
     """Two empty cells in a table of two columns are no empty row, but a pair of empty texts."""
-    return not (len(cells) == width == 2 or any(as_text(cell).strip() for cell in cells))
+    return not (len(cells) == width == 2 or any(map(str.strip, map(as_text, cells))))
 
 
 def _title_rows(grid: Grid, has_header: bool | None) -> int:
