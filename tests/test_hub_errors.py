@@ -72,7 +72,8 @@ def test_a_refusal_keeps_its_reason(failure, expected, hub, ask):
 
 def test_a_wrong_name_a_wrong_revision_and_a_gate_are_told_apart(hub, ask, loader):
     assert "check the name" in ask("someone/else")
-    assert "no such revision" in ask(revision="v9") or loader == "vectors"
+    if loader != "vectors":  # which take no revision
+        assert "no such revision" in ask(revision="v9")
     hub.repos["someone/thing"].gated = True
     assert "is gated" in ask() or "is a gated" in ask()
 
