@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from .models.tokenization_bimpm import BiMPMTokenizer
     from .pairs.datasets import load_pairs
     from .runtime.matcher import Matcher
+    from .search.index import Index
     from .tables.records import record_text
     from .training.building import new_model
     from .training.run import train
@@ -35,6 +36,7 @@ _HOMES = {
     "BiMPMForSequenceClassification": ".models.modeling_bimpm",
     "BiMPMModel": ".models.modeling_bimpm",
     "BiMPMTokenizer": ".models.tokenization_bimpm",
+    "Index": ".search.index",
     "Matcher": ".runtime.matcher",
     "compute_metrics": ".evaluation.metrics",
     "evaluate": ".evaluation.report",

@@ -48,8 +48,9 @@ def require_empty(folder: Path) -> None:
 
 
 def move_model(source: Path, folder: Path) -> list[str]:
-    """The config arrives last, and without it nothing takes `folder` for a model. Returns the files."""
-    names = sorted((path.name for path in source.iterdir()), key=lambda name: name == "config.json")
+    """What marks `folder` as a whole model or index arrives last. Returns the files."""
+    marks = ("config.json", "index.zip")
+    names = sorted((path.name for path in source.iterdir()), key=marks.__contains__)
     for name in names:
         (source / name).replace(folder / name)
     return names

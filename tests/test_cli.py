@@ -11,7 +11,8 @@ from sklearn.metrics import f1_score
 
 import bimpm_hf
 from bimpm_hf import InputError, Matcher
-from bimpm_hf.cli import main, with_flags
+from bimpm_hf.cli import main
+from bimpm_hf.cli.arguments import with_flags
 
 TRUTH = [row[2] == "duplicate" for row in ROWS]
 
@@ -129,9 +130,9 @@ def test_python_callers_are_told_keywords_and_the_command_flags(trained, tmp_pat
 
 
 def test_no_message_of_the_library_names_a_flag():
-    for path in set((ROOT / "bimpm_hf").rglob("*.py")) - set((ROOT / "bimpm_hf").glob("cli*/*.py")):
+    for path in set((ROOT / "bimpm_hf").rglob("*.py")) - set((ROOT / "bimpm_hf").glob("cli/*.py")):
         flags = re.findall(r"(?<![\w-])--[a-z][\w-]+", re.sub(r"#.*", "", path.read_text(encoding="utf-8")))
-        assert path.name == "cli.py" or not flags, path
+        assert not flags, path
 
 
 def test_rank_and_inspect(bimpm, ranker, tmp_path):

@@ -60,7 +60,7 @@ def read(tmp_path):
 )
 def test_files_with_a_lone_text(read, name, content):
     collection = read(name, content)
-    assert (collection.texts, collection.fields, len(collection.rows)) == (TEXTS, None, len(TEXTS))
+    assert (collection.texts, len(collection.columns), len(collection.rows)) == (TEXTS, 1, len(TEXTS))
 
 
 @pytest.mark.parametrize("name", ["a.txt", "a.csv"])
@@ -93,7 +93,7 @@ def test_a_table_with_spaces_after_its_commas(read):
 
 def test_several_columns_are_a_record(read):
     shops = read("a.csv", pandas.DataFrame(SHOPS).to_csv(index=False))
-    assert (shops.texts, shops.fields) == (["Blue Cafe Bern 3011", "Oak 1"], ["name", "city", "zip"])
+    assert (shops.texts, shops.columns) == (["Blue Cafe Bern 3011", "Oak 1"], ["name", "city", "zip"])
     assert (shops.names, shops.rows[1]) == (["id", "name", "city", "zip"], ["8", "Oak", "", "1"])
     for options in ({"columns": "city+name"}, {"columns": [2, "name"]}, {"fields": ["City", "name"]}):
         assert read_collection(SHOPS, **options).texts == ["Bern Blue Cafe", "Oak"]

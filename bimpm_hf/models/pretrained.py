@@ -71,7 +71,7 @@ class PairPreTrainedModel(PreTrainedModel):
 
     @classmethod
     def from_pretrained(cls, pretrained_model_name_or_path: Any, *args: Any, **kwargs: Any) -> Any:
-        """As in transformers, but with vectors still frozen, and never in part or beside a wrong tokenizer."""
+        """As in transformers, but with vectors still frozen, and never in part or with a wrong tokenizer."""
         wants_report = kwargs.pop("output_loading_info", False)
         kwargs["use_safetensors"] = True
         kwargs["output_loading_info"] = True

@@ -26,8 +26,9 @@ class Collection:
     names: list[str]
     rows: list[Sequence[Any]]  # every row of the source, with a value for each of `names`
     texts: list[str]  # one for each row; empty where that is blank
-    fields: list[str] | None = None  # that the texts were joined from; None for a lone text
+    columns: list[str]  # that the texts come from: one, or a record's fields
     groups: list[str] | None = None  # one for each row; empty where it has none
+    group_column: str | None = None
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -44,7 +45,9 @@ def read_collection(
     if isinstance(source, list | tuple) and source and group is None and {*map(type, source)} == {str}:
         table = Table("the data", ["text"], iter(()))
         texts = [table.text(number, text) for number, text in enumerate(source, 1)]
-        return Collection(table.names, [(text,) for text in source], [*map(_unless_blank, texts)])
+        return Collection(
+            table.names, [(text,) for text in source], [*map(_unless_blank, texts)], table.names
+        )
     reading = ReadOptions(columns, group=group, fields=fields and [fields], lone_texts=True, **options)
     with open_source(source, reading, whole_table=True) as opened:
         table = opened.splits[only_split([*opened.splits])]()
@@ -56,7 +59,7 @@ def read_collection(
         else:
             positions = _known(table, fields, group_at) if fields else _guessed(table, group_at)
         names = [table.names[position] for position in positions]
-        collection = Collection(table.names[: table.width], [], [], names if len(names) > 1 else None)
+        collection = Collection(table.names[: table.width], [], [], names)
         groups = []
         for number, cells in table.rows:
             collection.rows.append([None if cell is ABSENT else cell for cell in cells[: table.width]])
@@ -65,7 +68,8 @@ def read_collection(
                 groups.append(table.text(number, cells[group_at]).strip())
     if isinstance(source, str | Path) and not any(collection.texts):
         raise _empty(table)
-    collection.groups = groups or None
+    if group_at is not None:
+        collection.groups, collection.group_column = groups, table.names[group_at]
     return collection
 
 

@@ -19,7 +19,10 @@ ONNX_FILE = "model.onnx"
 CARD_FILE = "README.md"
 RUN_FILE = "checkpoints/run.json"  # marks the folder of an unfinished run
 # What decides a model's scores. There is no code among these, and no pickle.
-MODEL_FILES = ["*.json", "*.safetensors", "vocab.txt", "merges.txt", "*.model", "*.jinja", "model*.onnx"]
+MODEL_FILES = [
+    *("*config*.json", "modules.json", "model*.safetensors", "model*.index.json", "model*.onnx"),
+    *("tokenizer.json", "*tokens*.json", "vocab.txt", "vocab.json", "merges.txt", "*.model", "*.jinja"),
+]
 
 
 def find_folder(source: str | Path, revision: str | None = None) -> Path:
@@ -63,12 +66,17 @@ def is_export(folder: Path) -> bool:
 
 def model_files(folder: Path) -> list[Path]:
     """Those in `folder` itself, and in the numbered folders of sentence-transformers' modules."""
-    return [path for place in ("", "[0-9]*_*/") for name in MODEL_FILES for path in folder.glob(place + name)]
+    return [path for place in ("", "*[0-9]_*/") for name in MODEL_FILES for path in folder.glob(place + name)]
 
 
 def model_digest(folder: Path) -> str:
     """Tells a model from another that has taken its place."""
     return digest(model_files(folder))
+
+
+def require_unchanged(folder: Path, known_digest: str) -> None:
+    if model_digest(folder) != known_digest:
+        raise InputError(f"The model in {folder} has changed since it was opened; open it again.")
 
 
 @contextmanager

@@ -11,7 +11,7 @@ import numpy as np
 from ..errors import InputError, shown
 from ..tables.records import Fields, pair_texts
 from ..task import Task
-from .checkpoints import find_model, is_export, model_digest, read_config, read_tokenizer
+from .checkpoints import find_model, is_export, model_digest, read_config, read_tokenizer, require_unchanged
 from .explanation import Explanation, explain
 from .onnx_engine import OnnxEngine
 from .scoring import CHUNK_CHARACTERS, Engine, Row, Scorer, chunks, work
@@ -54,14 +54,11 @@ class Matcher:
     def __reduce__(self) -> tuple[Any, ...]:
         """A worker process loads the model from where this one did. Caches see the digest."""
         if self.folder.is_dir():  # a process pool would hang on an error in unpickling
-            self.__setstate__(model_digest(self.folder))
+            require_unchanged(self.folder, self.digest)
         return type(self), self._arguments, self.digest
 
     def __setstate__(self, digest: str) -> None:
-        if digest != self.digest:
-            raise InputError(
-                f"The model in {self.folder} has changed since this Matcher was made; make a new one."
-            )
+        require_unchanged(self.folder, digest)
 
     def predict(self, pairs: Iterable[Sequence[Any] | Mapping[str, Any]]) -> np.ndarray:
         """In input order: (pairs, labels) probabilities, or (pairs,) scores from a one-output model."""

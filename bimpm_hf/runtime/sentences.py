@@ -38,6 +38,15 @@ class Sentences:
             ) from error
         return cls(ids, lengths.cumsum() - lengths, lengths)
 
+    @classmethod
+    def join(cls, parts: Sequence["Sentences"]) -> "Sentences":
+        lengths = np.concatenate([part.lengths for part in parts])
+        return cls(np.concatenate([part.ids for part in parts]), lengths.cumsum() - lengths, lengths)
+
+    def subset(self, which: np.ndarray) -> "Sentences":
+        lengths = self.lengths[which]
+        return Sentences(self.select(which), lengths.cumsum() - lengths, lengths)
+
     @cached_property
     def word_counts(self) -> np.ndarray:
         return np.add.reduceat(

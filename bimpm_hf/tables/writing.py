@@ -28,15 +28,21 @@ def write_rows(path: str | Path | None, names: Sequence[str], rows: Rows) -> Non
     if path is None or str(path) == "-":
         sys.stdout.writelines(_json_lines(names, rows))
         return
-    path = Path(path)
-    lines = FORMATS.get(path.suffix.lower())
-    if lines is None or path.is_dir():
-        raise InputError(f"Cannot write {path}; name a file that ends in one of {', '.join(FORMATS)}.")
+    path, lines = Path(path), check_output(path)
     try:
         with staged(path) as unfinished, unfinished.open("w", newline="", **UTF8) as file:
             file.writelines(lines(names, rows))
     except OSError as error:
         raise InputError(f"Cannot write {path} ({error.strerror or error}); choose another place.") from error
+
+
+def check_output(path: str | Path | None) -> Callable[[Sequence[str], Rows], Iterator[str]]:
+    """Refuse a name that `write_rows` cannot write to. Returns its format."""
+    if path is None or str(path) == "-":
+        return _json_lines
+    if Path(path).suffix.lower() not in FORMATS or Path(path).is_dir():
+        raise InputError(f"Cannot write {path}; name a file that ends in one of {', '.join(FORMATS)}.")
+    return FORMATS[Path(path).suffix.lower()]
 
 
 def _plain(value: Any) -> Any:
@@ -46,7 +52,7 @@ def _plain(value: Any) -> Any:
 _strict_json = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=_plain).encode
 
 
-def _json(value: Any) -> str:
+def as_json(value: Any) -> str:
     try:
         text = _strict_json(value)
     except ValueError:  # JSON has no NaN or Infinity
@@ -55,7 +61,7 @@ def _json(value: Any) -> str:
 
 
 def _json_lines(names: Sequence[str], rows: Rows) -> Iterator[str]:
-    return (_json(dict(zip(names, row, strict=True))) + "\n" for row in rows)
+    return (as_json(dict(zip(names, row, strict=True))) + "\n" for row in rows)
 
 
 def _delimited_lines(delimiter: str, names: Sequence[str], rows: Rows) -> Iterator[str]:
@@ -67,7 +73,7 @@ def _delimited_lines(delimiter: str, names: Sequence[str], rows: Rows) -> Iterat
 def _harmless(cell: Any) -> Any:
     """A cell that a spreadsheet shows and does not run."""
     if isinstance(cell, list | dict):
-        return _json(cell)
+        return as_json(cell)
     return "'" + cell if isinstance(cell, str) and _is_formula(cell) else cell
 
 

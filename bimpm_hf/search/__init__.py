@@ -1,0 +1,1 @@
+"""Collections: retrieve a few candidates cheaply, then match them."""

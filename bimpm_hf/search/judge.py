@@ -1,0 +1,84 @@
+"""The model of an index: one of ours, or a sentence-embedding model."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from ..errors import InputError
+from ..runtime.checkpoints import find_folder, is_ours, model_digest, model_files, require_unchanged
+from ..runtime.matcher import Matcher
+from ..runtime.other_models import kind_of, open_other_model
+from .shelves import CosineShelf, Shelf, WordShelf
+
+COSINE_THRESHOLD = 0.8  # measured for all-MiniLM-L6-v2; see the docs
+
+
+@dataclass
+class Embedder:
+    """A sentence-embedding model that, like a `Matcher`, travels as its place and digest."""
+
+    folder: Path
+    name: str
+    device: str | None
+    digest: str
+
+    @cached_property
+    def model(self) -> Any:
+        require_unchanged(self.folder, self.digest)
+        return open_other_model(self.folder, self.name, self.device)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.folder, self.name, self.device, self.digest)
+
+
+class Judge:
+    """
+    Attributes:
+        fields: The lists of fields that a model of records knows, the collection's side first.
+        bounded: Whether the scores are probabilities or cosines, so that 1 is a perfect match.
+    """
+
+    def __init__(self, model: Any, device: str | None, revision: str | None) -> None:
+        self.model = model if isinstance(model, Matcher) else open_model(model, device, revision)
+        self.fields = list(getattr(self.model, "fields", None) or ())[::-1]
+        self.bounded = isinstance(self.model, Embedder) or self.model.task.kind != "scores"
+
+    def choose(self, label: str | None) -> None:
+        """The class whose probability is the score."""
+        self.label = label
+        if isinstance(self.model, Matcher):
+            self.column = self.model.task.column(label)
+        elif label is not None:
+            raise InputError(f"{self.model.name} gives a cosine and has no classes; leave out `label=`.")
+
+    def shelf(self, is_query: bool = False) -> Shelf:
+        shelf: Any
+        if isinstance(self.model, Embedder):
+            shelf = CosineShelf(self.model.model, is_query)
+        else:
+            shelf = WordShelf(self.model, self.column)
+        return shelf
+
+    def threshold(self, given: float | None) -> float | None:
+        """None if there is no default, as the scores have no known scale."""
+        if given is not None:
+            if math.isnan(given) or (self.bounded and given > 1):
+                raise InputError(f"`threshold=` must be a score that the model can give, but is {given}.")
+            return given
+        if isinstance(self.model, Embedder):
+            return COSINE_THRESHOLD
+        return 0.5 if self.bounded else None
+
+
+def open_model(source: str | Path, device: str | None, revision: str | None) -> Matcher | Embedder:
+    folder = find_folder(source, revision).resolve()
+    if not model_files(folder) or is_ours(folder):
+        return Matcher(source, device, revision)
+    if kind_of(folder, source) != "SentenceTransformer":
+        raise InputError(
+            f"Expected a bimpm-hf or sentence-embedding model, but {source} is neither; "
+            "to learn from a cross-encoder, train with it as the `teacher=`."
+        )
+    return Embedder(folder, str(source), device, model_digest(folder))
