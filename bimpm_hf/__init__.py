@@ -22,8 +22,7 @@ if TYPE_CHECKING:
     from .runtime.matcher import Matcher
     from .search.index import Index
     from .tables.records import record_text
-    from .training.building import new_model
-    from .training.run import train
+    from .training.run import new_model, train
     from .vectors.loading import load_vectors
 
     STARTER: str
@@ -43,7 +42,7 @@ _HOMES = {
     "export": ".exporting",
     "load_pairs": ".pairs.datasets",
     "load_vectors": ".vectors.loading",
-    "new_model": ".training.building",
+    "new_model": ".training.run",
     "record_text": ".tables.records",
     "train": ".training.run",
 }

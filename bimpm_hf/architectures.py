@@ -4,6 +4,7 @@ from transformers import AutoConfig, AutoModel, AutoModelForSequenceClassificati
 
 from .models.modeling_abcnn import ABCNNForSequenceClassification
 from .models.modeling_bimpm import BiMPMForSequenceClassification
+from .models.modeling_bimpm_encoder import BiMPMEncoderForSequenceClassification
 from .models.modeling_esim import ESIMForSequenceClassification
 from .models.modeling_pair import PairForSequenceClassification
 from .models.modeling_siagru import SiaGRUForSequenceClassification
@@ -15,8 +16,10 @@ ARCHITECTURES: dict[str, type[PairForSequenceClassification]] = {
     "abcnn": ABCNNForSequenceClassification,
     "siagru": SiaGRUForSequenceClassification,
 }
+# `model=` chooses among those; `encoder=` gives one more.
+MODEL_TYPES = ARCHITECTURES | {"bimpm_encoder": BiMPMEncoderForSequenceClassification}
 
-for name, classifier in ARCHITECTURES.items():
+for name, classifier in MODEL_TYPES.items():
     AutoConfig.register(name, classifier.config_class)
     AutoModel.register(classifier.config_class, classifier.backbone_class)
     AutoModelForSequenceClassification.register(classifier.config_class, classifier)

@@ -9,21 +9,23 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from .errors import InputError
 from .files import require_empty, staged
 from .hub import public_sources
 from .models.tokenization_bimpm import BiMPMTokenizer
-from .onnx_layers import Exportable
+from .onnx_layers import Exportable, ExportableEncoding, ExportableMatching
 from .quiet import quiet_libraries
-from .runtime.checkpoints import CARD_FILE, ONNX_FILE, find_model
+from .runtime.checkpoints import CARD_FILE, MATCHING_FILE, ONNX_FILE, find_model
+from .runtime.encoded import COLUMNS
 from .runtime.matcher import Matcher
 from .runtime.onnx_engine import ONNX_EXTRA
 from .runtime.torch_engine import load_model
 
 FLOAT_TOLERANCE = 1e-4
 INT8_TOLERANCE = 0.05  # of the largest logit
+LARGE = 256  # rows and columns of a matrix that is worth quantizing: an encoder's
 TRANSPOSED = {"LSTM": (1, 2), "Gemm": (1,)}  # the inputs that the quantizer transposes
 
 
@@ -50,9 +52,11 @@ def export(model: str | Path, output: str | Path, int8: bool = False, revision: 
         example = tokenizer(
             ["a b", "c d e f", "ggg"], ["h i j", "k", "l m"], padding=True, return_tensors="pt"
         )
-        trace(Exportable(loaded, int8).eval(), example["input_ids"], folder / ONNX_FILE)
-        if int8:
-            quantize(folder / ONNX_FILE)
+        if hasattr(loaded.config, "encoder_config"):
+            write_in_halves(ExportableEncoding(loaded, int8), example["input_ids"], folder, int8)
+        else:
+            inputs = {"input_ids": example["input_ids"]}
+            write_graph(Exportable(loaded, int8), inputs, ["logits"], folder / ONNX_FILE, int8)
         return check(original, Matcher(folder), sample_pairs(tokenizer), int8)
 
 
@@ -67,26 +71,48 @@ def quietly() -> Iterator[None]:
         logging.disable(logging.NOTSET)
 
 
+@torch.no_grad()
+def write_in_halves(encoding: ExportableEncoding, input_ids: Tensor, folder: Path, int8: bool) -> None:
+    """The whole graph gives its encoded sentences after the logits, and a small one matches those alone."""
+    import onnx
+
+    names, paths = [*COLUMNS, "lengths"], [folder / ONNX_FILE, folder / MATCHING_FILE]
+    write_graph(encoding, {"input_ids": input_ids}, names, paths[0], int8)
+    encoded = dict(zip(names, encoding(input_ids), strict=True))
+    write_graph(ExportableMatching(encoding), encoded, ["logits"], paths[1], int8)
+
+    first, second = map(onnx.load, paths)
+    second = onnx.compose.add_prefix(second, "matching/", rename_outputs=False)
+    del second.graph.value_info[:]  # the two graphs give the same names to different sizes
+    links = [(name, f"matching/{name}") for name in names]
+    whole = onnx.compose.merge_models(first, second, links, outputs=[*names, "logits"])
+    whole.graph.output.sort(key=lambda output: output.name != "logits")
+    onnx.save(whole, paths[0])
+
+
 @quietly()
 @torch.no_grad()
-def trace(model: Exportable, input_ids: Tensor, path: Path) -> None:
+def write_graph(
+    model: nn.Module, inputs: dict[str, Tensor], outputs: list[str], path: Path, int8: bool
+) -> None:
     from onnx_ir.passes.common import ClearMetadataAndDocStringPass
 
     free = torch.export.Dim.DYNAMIC
     program: Any = torch.onnx.export(
-        model,
-        (input_ids,),
-        input_names=["input_ids"],
-        output_names=["logits"],
-        dynamic_shapes=({0: free, 1: free},),
+        model.eval(),
+        tuple(inputs.values()),
+        input_names=list(inputs),
+        output_names=outputs,
+        dynamic_shapes=tuple({0: free, 1: free} if name == "input_ids" else {0: free} for name in inputs),
         opset_version=20,
         verbose=False,
     )
     ClearMetadataAndDocStringPass()(program.model)  # each node has a stack trace, with local paths
     program.save(path)
+    if int8:
+        quantize(path)
 
 
-@quietly()
 def quantize(path: Path) -> None:
     import onnx
     from onnxruntime.quantization import quantize_dynamic
@@ -99,8 +125,12 @@ def quantize(path: Path) -> None:
             copy = model.graph.initializer.add()
             copy.CopyFrom(weights[node.input[index]])
             copy.name = node.input[index] = f"{node.name}.{index}"
+    large = {name for name, weight in weights.items() if len(weight.dims) == 2 and min(weight.dims) >= LARGE}
+    nodes = [node.name for node in model.graph.node if node.op_type == "LSTM" or large & set(node.input)]
     # Without VNNI instructions, full-range weights overflow.
-    quantize_dynamic(model, path, op_types_to_quantize=["LSTM"], per_channel=True, reduce_range=True)
+    quantize_dynamic(
+        model, path, ["LSTM", "MatMul"], per_channel=True, reduce_range=True, nodes_to_quantize=nodes
+    )
 
 
 def sample_pairs(tokenizer: BiMPMTokenizer) -> list[tuple[str, str]]:
@@ -111,6 +141,7 @@ def sample_pairs(tokenizer: BiMPMTokenizer) -> list[tuple[str, str]]:
     return [*zip(texts[::2], texts[1::2], strict=True), ("", ""), ("zzyzxq", ""), (texts[0], texts[0])]
 
 
+@quietly()  # the sample may be longer than the model's limit
 def check(original: Matcher, exported: Matcher, pairs: list[tuple[str, str]], int8: bool) -> float:
     expected = original.logits(pairs)
     alone = [exported.logits([pair]) for pair in pairs[-20:]]

@@ -6,7 +6,10 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from .models.encoder import Encoder
+from .models.modeling_bimpm_encoder import encoded_from, encoded_tensors
 from .models.modeling_pair import PairForSequenceClassification
+from .models.parsing import join_sentences
 from .models.ragged import Ragged, take, where_true
 from .models.recurrent import LSTM
 from .models.words import Entries, WordLayer
@@ -31,10 +34,33 @@ class Exportable(nn.Module):
         for layer in model.modules():
             if isinstance(layer, WordLayer):
                 stand_ins[id(layer)] = TabledWords(layer, int8)
+            elif isinstance(layer, Encoder):
+                table = layer.transformer.get_input_embeddings()
+                stand_ins[id(table)] = Column(table.weight.data, int8)
         self.model = deepcopy(model, stand_ins)
 
     def forward(self, input_ids: Tensor) -> Tensor:
         return self.model(input_ids, return_dict=True).logits
+
+
+class ExportableEncoding(Exportable):
+    """Layers 1 and 2 of a model on an encoder: all first sentences, then all second ones."""
+
+    def forward(self, input_ids: Tensor) -> Any:
+        return encoded_tensors(self.model.backbone.encode(join_sentences(input_ids, None, None)))
+
+
+class ExportableMatching(nn.Module):
+    """Its layers 3 to 5."""
+
+    def __init__(self, encoding: ExportableEncoding) -> None:
+        super().__init__()
+        self.model = encoding.model
+
+    def forward(self, ids: Tensor, states: Tensor, norms: Tensor, context: Tensor, lengths: Tensor) -> Tensor:
+        encoded = encoded_from(ids, states, norms, context, lengths)
+        p, q = encoded.words.spans.halves()
+        return self.model.head(self.model.backbone.compare_all(encoded, p, encoded, q))
 
 
 class TabledWords(WordLayer):

@@ -36,7 +36,7 @@ class PairModelOutput(ModelOutput):
 class Encoded:
     """All that is known of sentences before they are paired."""
 
-    words: Ragged  # from layer 1
+    words: Any  # from layer 1; it has `spans`
     states: Ragged  # from layer 2
 
     def side(self, spans: Spans) -> "Side":
@@ -131,21 +131,25 @@ class Head(nn.Module):
         self.output = nn.Linear(config.classifier_hidden_size, len(config.output_names))
 
     def forward(self, joined: Tensor) -> Tensor:
+        return self.output(self.hidden(joined)) * self.config.score_scale + self.config.score_mean
+
+    def hidden(self, joined: Tensor) -> Tensor:
         hidden = self.dense(self.dropout(joined)).tanh()
         if self.config.symmetric:
             swapped = torch.cat(joined.chunk(2, dim=1)[::-1], dim=1)
             hidden = (hidden + self.dense(self.dropout(swapped)).tanh()) / 2
-        return self.output(self.dropout(hidden)) * self.config.score_scale + self.config.score_mean
+        return self.dropout(hidden)
 
 
 class PairForSequenceClassification(PairPreTrainedModel):
     _auto_class = "AutoModelForSequenceClassification"
     backbone_class: type[PairModel]
+    head_class = Head
 
     def __init__(self, config: PairConfig) -> None:
         super().__init__(config)
         self.backbone = self.backbone_class(config)
-        self.head = Head(config, self.backbone.output_size)
+        self.head = self.head_class(config, self.backbone.output_size)
         self.post_init()
 
     @can_return_tuple

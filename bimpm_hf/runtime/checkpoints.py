@@ -16,6 +16,7 @@ from ..quiet import quiet_hub
 from ..starter import BUNDLED
 
 ONNX_FILE = "model.onnx"
+MATCHING_FILE = "model_matching.onnx"  # of a model on an encoder, the layers that follow it
 CARD_FILE = "README.md"
 RUN_FILE = "checkpoints/run.json"  # marks the folder of an unfinished run
 # What decides a model's scores. There is no code among these, and no pickle.
@@ -25,8 +26,8 @@ MODEL_FILES = [
 ]
 
 
-def find_folder(source: str | Path, revision: str | None = None) -> Path:
-    """The local folder of anyone's model, fetched from the Hub if need be."""
+def find_folder(source: str | Path, revision: str | None = None, patterns: list[str] | None = None) -> Path:
+    """The local folder of anyone's model, fetched from the Hub if need be: whole, or only `patterns`."""
     folder = Path(source).expanduser()
     if source == "starter" and not (folder / "config.json").is_file():
         folder = BUNDLED
@@ -41,7 +42,7 @@ def find_folder(source: str | Path, revision: str | None = None) -> Path:
     from huggingface_hub import snapshot_download
 
     with asking_hub(f"There is no model folder {source}, and the Hub gave no such model"), quiet_hub():
-        patterns = [*MODEL_FILES, CARD_FILE]
+        patterns = patterns or [*MODEL_FILES, CARD_FILE]
         return Path(snapshot_download(str(source), revision=revision, allow_patterns=patterns))
 
 

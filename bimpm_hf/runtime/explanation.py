@@ -9,6 +9,8 @@ from ..errors import InputError
 from ..task import Task
 from .rendering import render_html, render_terminal
 from .scoring import Scorer
+from .sentences import is_an_encoders
+from .written_words import whole_words, words_of_pieces
 
 MAX_WORDS = 200  # a sentence; the pair is scored once for each of its words
 
@@ -46,21 +48,20 @@ class Explanation:
 def explain(scorer: Scorer, text: str, text_pair: str, column: int) -> Explanation:
     engine: Any = scorer.engine  # only the torch engine can mask words and show their alignment
     encoding: Any = scorer.tokenizer.encode(text, text_pair)
-    owners = list(zip(encoding.sequence_ids, encoding.word_ids, strict=True))  # each id's sentence and word
-    limit = scorer.config.max_sentence_length
-    read = [(side, word) for side, word in dict.fromkeys(owners) if side is not None and word < limit]
-    words: list[list[str]] = [[], []]
-    for side, word in read:
-        words[side].append((text, text_pair)[side][slice(*encoding.word_to_chars(word, side))].strip())
+    find_words = words_of_pieces if is_an_encoders(scorer.tokenizer) else whole_words
+    sides = [find_words(encoding, side, each, scorer.config) for side, each in enumerate((text, text_pair))]
+    words = [[word.text for word in side] for side in sides]
     if (longest := max(map(len, words))) > MAX_WORDS:
         raise InputError(
             f"Expected at most {MAX_WORDS} words a sentence to explain, but got {longest}; shorten it."
         )
 
     # The first row is the whole pair; each other row masks one word out.
-    masks = np.array([[owner != left_out for owner in owners] for left_out in ["none", *read]])
     ids, task = np.array(encoding.ids), Task.of_model(scorer.config)
+    left_out = [[], *(word.places for side in sides for word in side)]
+    masks = np.array([~np.isin(np.arange(len(ids)), places) for places in left_out])
     scores = task.activate(engine.masked_logits(ids, masks))[:, column]
     effects = [side.tolist() for side in np.split(scores[0] - scores[1:], [len(words[0])])]
-    alignment = engine.alignment(ids)[: len(words[0]), : len(words[1])]
-    return Explanation(task.outputs[column], float(scores[0]), words, effects, alignment.tolist())
+    cosines = engine.alignment(ids)
+    alignment = [[float(cosines[a.states][:, b.states].max()) for b in sides[1]] for a in sides[0]]
+    return Explanation(task.outputs[column], float(scores[0]), words, effects, alignment)

@@ -13,9 +13,9 @@ from ..tables.records import Fields, pair_texts
 from ..task import Task
 from .checkpoints import find_model, is_export, model_digest, read_config, read_tokenizer, require_unchanged
 from .explanation import Explanation, explain
-from .onnx_engine import OnnxEngine
-from .scoring import CHUNK_CHARACTERS, Engine, Row, Scorer, chunks, work
-from .sentences import Tally
+from .onnx_engine import OnnxEncoderEngine, OnnxEngine
+from .scoring import CHUNK_CHARACTERS, Engine, Row, Scorer, work
+from .sentences import SECOND, Tally
 
 Side = str | Mapping[str, Any]  # a text, or a record
 
@@ -73,7 +73,7 @@ class Matcher:
     def stream(self, rows: Iterable[Row]) -> Iterator[tuple[list[Row], np.ndarray]]:
         """Runs of `rows`, which start with their two texts, each with its (pairs, outputs) scores."""
         with self.tallying() as tally:
-            for chunk in chunks(rows):
+            for chunk in self.scorer.chunks(rows):
                 yield chunk, self.task.activate(self.scorer.logits(chunk, tally))
 
     def rank(
@@ -110,7 +110,7 @@ class Matcher:
 
     def explain(self, text: Side, text_pair: Side, label: str | None = None) -> Explanation:
         """Why the pair got its score for `label`: by default the positive of two, else the likeliest."""
-        if isinstance(self.scorer.engine, OnnxEngine):
+        if isinstance(self.scorer.engine, OnnxEngine | OnnxEncoderEngine):
             raise InputError("An export gives only scores; explain with the model that it was made from.")
         (pair,) = checked_pairs([(text, text_pair)], self.fields)
         scores = self.predict([pair])
@@ -127,7 +127,7 @@ class Matcher:
     def _against_kept(self, query: str, candidates: list[str], tally: Tally) -> np.ndarray:
         kept = self._kept
         if kept is None or kept[0] != candidates:
-            kept = self._kept = candidates, *self.scorer.encode(candidates, tally)
+            kept = self._kept = candidates, *self.scorer.encode(candidates, tally, SECOND)
         _, encoded, places = kept
         asked, _ = self.scorer.encode([query], tally)
         return self.scorer.engine.logits(asked, np.zeros_like(places), encoded, places)
@@ -137,7 +137,12 @@ def open_engine(folder: Path, device: str | None) -> Engine:
     if is_export(folder):
         if device is not None and str(device) != "cpu":
             raise InputError(f"An export runs on the CPU, not on {device}; leave out `device=`.")
-        return OnnxEngine(folder)
+        config = read_config(folder)
+        return (
+            OnnxEncoderEngine(folder, config.pooling)
+            if hasattr(config, "encoder_config")
+            else OnnxEngine(folder)
+        )
     from .torch_engine import TorchEngine, load_model, pick_device
 
     return TorchEngine(deepcopy(load_model(folder)).to(pick_device(device)))  # loading may map the file

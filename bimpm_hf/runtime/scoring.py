@@ -6,11 +6,12 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 from tokenizers import Tokenizer
 
-from .sentences import Sentences, Tally, read_sentences
+from .sentences import FIRST, Sentences, Tally, is_an_encoders, read_pairs, read_sentences, sides_differ
 
 Row = TypeVar("Row", bound=Sequence[Any])
 
 CHUNK_CHARACTERS = 1_000_000  # the more, the more often a word is met again
+REPEAT_SAVING = 32  # for a model on an encoder, a text met again is so many times less work
 
 
 class Engine(Protocol):
@@ -26,18 +27,31 @@ class Engine(Protocol):
 class Scorer:
     def __init__(self, engine: Engine, tokenizer: Tokenizer, config: Any) -> None:
         self.engine, self.tokenizer, self.config = engine, tokenizer, config
+        self.sides_differ = sides_differ(tokenizer)
 
-    def encode(self, texts: Iterable[str], tally: Tally | None = None) -> tuple[Any, np.ndarray]:
+    def encode(
+        self, texts: Iterable[str], tally: Tally | None = None, sides: Sequence[int] = FIRST
+    ) -> tuple[Any, np.ndarray]:
         """The distinct texts, encoded, and each text's place among them."""
-        sentences, places = read_sentences(self.tokenizer, texts, tally)
+        sentences, places = read_sentences(self.tokenizer, texts, tally, sides)
         return self.engine.encode(sentences), places
+
+    def encode_pairs(
+        self, pairs: Iterable[Sequence[Any]], tally: Tally | None = None
+    ) -> tuple[Any, np.ndarray]:
+        """As `encode`, with places of shape (pairs, 2)."""
+        sentences, places = read_pairs(self.tokenizer, pairs, tally)
+        return self.engine.encode(sentences), places
+
+    def chunks(self, rows: Iterable[Row]) -> Iterator[list[Row]]:
+        return chunks(rows, repeats_are_cheap=is_an_encoders(self.tokenizer))
 
     def logits(self, pairs: Iterable[Sequence[Any]], tally: Tally | None = None) -> np.ndarray:
         """(pairs, outputs)"""
         results = [np.empty((0, len(self.config.id2label)), dtype=np.float32)]
-        for chunk in chunks(pairs):
-            encoded, places = self.encode((text for pair in chunk for text in pair[:2]), tally)
-            results.append(self.engine.logits(encoded, places[::2], encoded, places[1::2]))
+        for chunk in self.chunks(pairs):
+            encoded, places = self.encode_pairs(chunk, tally)
+            results.append(self.engine.logits(encoded, places[:, 0], encoded, places[:, 1]))
         return np.concatenate(results)
 
 
@@ -46,15 +60,19 @@ def work(text: str) -> int:
     return len(text) * (1 if text.isascii() else 3) + 8
 
 
-def chunks(rows: Iterable[Row]) -> Iterator[list[Row]]:
+def chunks(rows: Iterable[Row], repeats_are_cheap: bool = False) -> Iterator[list[Row]]:
     """Runs of rows that start with two texts, of about equal work."""
     chunk: list[Row] = []
+    seen: set[str] = set()
     size = 0
     for row in rows:
         chunk.append(row)
-        size += work(row[0]) + work(row[1])
+        for text in row[:2]:
+            size += work(text) // REPEAT_SAVING + 1 if text in seen else work(text)
+        if repeats_are_cheap:
+            seen.update(row[:2])
         if size >= CHUNK_CHARACTERS:
             yield chunk
-            chunk, size = [], 0
+            chunk, seen, size = [], set(), 0
     if chunk:
         yield chunk

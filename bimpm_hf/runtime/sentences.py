@@ -1,23 +1,25 @@
 """Many sentences as ids, tokenising each distinct word once."""
 
 import logging
+import operator
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
+from itertools import chain, cycle
 from typing import Any, TypeVar
 
 import numpy as np
 from tokenizers import Tokenizer
 
 from ..errors import InputError
-from ..models.vocabulary import FIRST_WORD, PAD, SEP, WORD_START
+from ..models.vocabulary import FIRST_WORD, MARKER, PAD, SEP, WORD_START
 
 logger = logging.getLogger(__name__)
 
 Item = TypeVar("Item")
 
 MANY_TEXTS = 16  # enough to repeat their words
+FIRST, SECOND, BOTH = (0,), (1,), (0, 1)  # the side of its pair that each of some texts is on, in turn
 
 
 @dataclass
@@ -27,11 +29,14 @@ class Sentences:
     lengths: np.ndarray  # in ids, with the SEP
 
     @classmethod
-    def encode(cls, tokenizer: Tokenizer, texts: Sequence[str]) -> "Sentences":
+    def encode(cls, tokenizer: Tokenizer, texts: Sequence[str], sides: Sequence[int] = FIRST) -> "Sentences":
         added = tokenizer.get_added_tokens_decoder().values()
         by_pieces = len(texts) >= MANY_TEXTS and not any(" " in token.content for token in added)
         try:
-            ids, lengths = (encode_pieces if by_pieces else encode_each)(tokenizer, texts)
+            if is_an_encoders(tokenizer):
+                ids, lengths = encode_with_prompts(tokenizer, texts, sides)
+            else:
+                ids, lengths = (encode_pieces if by_pieces else encode_each)(tokenizer, texts)
         except TypeError as error:
             raise InputError(
                 "A text holds a lone surrogate, which is no character; mend its encoding."
@@ -66,6 +71,7 @@ class Tally:
     truncated: int = 0
     words: int = 0
     unknown: int = 0
+    unit: str = "words"
 
     def add(self, sentences: Sentences, places: np.ndarray) -> None:
         self.truncated += int((sentences.word_counts[places] > self.max_words).sum())
@@ -74,7 +80,9 @@ class Tally:
 
     def warn_of_cuts(self) -> None:
         if self.truncated:
-            logger.warning("Cut %s sentences to their first %d words.", f"{self.truncated:,}", self.max_words)
+            logger.warning(
+                "Cut %s sentences to their first %d %s.", f"{self.truncated:,}", self.max_words, self.unit
+            )
 
     def warn_of_unknown_words(self) -> bool:
         """Returns whether there was cause to."""
@@ -88,18 +96,58 @@ class Tally:
 
 
 def read_sentences(
-    tokenizer: Tokenizer, texts: Iterable[str], tally: Tally | None = None
+    tokenizer: Tokenizer, texts: Iterable[str], tally: Tally | None = None, sides: Sequence[int] = FIRST
 ) -> tuple[Sentences, np.ndarray]:
     """The distinct texts as ids, and each text's place among them."""
-    distinct, places = number(texts)
-    sentences = Sentences.encode(tokenizer, distinct)
+    if sides_differ(tokenizer):
+        sided, places = number(zip(texts, cycle(sides)))
+        sentences = Sentences.encode(tokenizer, [text for text, _ in sided], [side for _, side in sided])
+    else:
+        distinct, places = number(texts)
+        sentences = Sentences.encode(tokenizer, distinct)
     if tally:
         tally.add(sentences, places)
+        tally.unit = "pieces" if is_an_encoders(tokenizer) else "words"
     return sentences, places
 
 
+def read_pairs(
+    tokenizer: Tokenizer, pairs: Iterable[Sequence[Any]], tally: Tally | None = None
+) -> tuple[Sentences, np.ndarray]:
+    """As `read_sentences`, for rows that start with two texts. The places are (pairs, 2)."""
+    sentences, places = read_sentences(tokenizer, (text for pair in pairs for text in pair[:2]), tally, BOTH)
+    return sentences, places.reshape(-1, 2)
+
+
+def is_an_encoders(tokenizer: Tokenizer) -> bool:
+    """It writes pieces of words, and spells nothing out."""
+    return tokenizer.id_to_token(WORD_START) != MARKER
+
+
+def prompts_of(tokenizer: Tokenizer) -> tuple[list[int], list[int]]:
+    """The ids that come before the first text of a pair, and before the second."""
+    ids = tokenizer.encode("", "").ids
+    return ids[: ids.index(SEP)], ids[ids.index(SEP) + 1 : -1]
+
+
+def sides_differ(tokenizer: Tokenizer) -> bool:
+    """Whether a text is read in one way as the first of a pair, and in another as the second."""
+    return is_an_encoders(tokenizer) and operator.ne(*prompts_of(tokenizer))
+
+
+def encode_with_prompts(
+    tokenizer: Tokenizer, texts: Sequence[str], sides: Sequence[int]
+) -> tuple[np.ndarray, np.ndarray]:
+    prompts = prompts_of(tokenizer)
+    bare = (tokenizer.encode(text, add_special_tokens=False).ids for text in texts)
+    return end_to_end([[*prompts[side], *ids, SEP] for ids, side in zip(bare, cycle(sides))])
+
+
 def encode_each(tokenizer: Tokenizer, texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-    ids = [tokenizer.encode(text).ids for text in texts]
+    return end_to_end([tokenizer.encode(text).ids for text in texts])
+
+
+def end_to_end(ids: list[list[int]]) -> tuple[np.ndarray, np.ndarray]:
     return np.fromiter(chain.from_iterable(ids), np.int64), np.fromiter(map(len, ids), np.int64)
 
 

@@ -9,11 +9,13 @@ import torch
 from huggingface_hub.errors import StrictDataclassError
 from safetensors import SafetensorError
 
-from ..architectures import ARCHITECTURES
+from ..architectures import MODEL_TYPES
 from ..errors import InputError
+from ..models.modeling_bimpm_encoder import encoded_from, encoded_tensors
 from ..models.modeling_pair import Encoded, PairForSequenceClassification
 from ..quiet import quiet_libraries
 from .checkpoints import is_export, read_config
+from .encoded import COLUMNS, EncodedArrays
 from .scoring import Scorer
 from .sentences import Sentences
 
@@ -45,6 +47,18 @@ class TorchEngine:
         """Of one pair, the cosine in context of each word with each."""
         return self.model(self.tensor(ids[None]), output_attentions=True).attentions[0][0].cpu().numpy()
 
+    # The next three are for a model on an encoder.
+
+    def sentence_vectors(self, encoded: Encoded) -> np.ndarray:
+        return self.to_arrays(encoded).sentence_vectors(self.model.config.pooling)
+
+    def to_arrays(self, encoded: Encoded) -> EncodedArrays:
+        *columns, lengths = (tensor.cpu().numpy() for tensor in encoded_tensors(encoded))
+        return EncodedArrays(dict(zip(COLUMNS, columns, strict=True)), lengths)
+
+    def from_arrays(self, arrays: EncodedArrays) -> Encoded:
+        return encoded_from(*map(self.tensor, [*(arrays.columns[name] for name in COLUMNS), arrays.lengths]))
+
     def tensor(self, array: np.ndarray) -> torch.Tensor:
         return torch.from_numpy(array).to(self.device)
 
@@ -60,10 +74,10 @@ def load_model(folder: Path) -> PairForSequenceClassification:
         raise InputError(
             f"{folder} is an export, which can only predict; give the model that it was made from."
         )
-    if (model_type := read_config(folder).model_type) not in ARCHITECTURES:
+    if (model_type := read_config(folder).model_type) not in MODEL_TYPES:
         raise InputError(f"{folder} holds a model of type {model_type}, which is newer; upgrade bimpm-hf.")
     try:
-        return ARCHITECTURES[model_type].from_pretrained(folder)
+        return MODEL_TYPES[model_type].from_pretrained(folder)
     except StrictDataclassError as error:
         raise InputError(f"The config of {folder} is not valid: {error.__cause__}") from error
     except SafetensorError as error:

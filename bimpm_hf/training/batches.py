@@ -1,13 +1,12 @@
 """Training batches of similar lengths, drawn afresh for each epoch."""
 
 from collections.abc import Iterable
-from itertools import chain
 from typing import Any
 
 import numpy as np
 import torch
 
-from ..runtime.sentences import Sentences, Tally, pad_pairs, read_sentences
+from ..runtime.sentences import Sentences, Tally, pad_pairs, read_pairs
 
 STRIPS = 6  # rows are sorted only within pools of STRIPS² batches, to keep the order random
 CELLS_A_PAIR = 128 * 128  # a pair with more word-by-word cells counts as several, which bounds memory
@@ -50,7 +49,7 @@ class Batches(torch.utils.data.Dataset):
         seed: int,
     ) -> "Batches":
         tally = Tally(config.max_sentence_length)
-        sentences, places = read_sentences(tokenizer.backend_tokenizer, chain.from_iterable(pairs), tally)
+        sentences, places = read_pairs(tokenizer.backend_tokenizer, pairs, tally)
         tally.warn_of_cuts()
         # Not every device has float64.
         given = {
@@ -58,7 +57,7 @@ class Batches(torch.utils.data.Dataset):
             for name, values in columns.items()
             if values is not None
         }
-        return cls(sentences, places.reshape(-1, 2), given, batch_size, config.max_sentence_length, seed)
+        return cls(sentences, places, given, batch_size, config.max_sentence_length, seed)
 
     def shuffle(self, epoch: int) -> None:
         random = np.random.default_rng([self.seed, epoch])

@@ -1,7 +1,7 @@
 """A new model and tokenizer that fit a data set."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import fields
 from pathlib import Path
@@ -19,12 +19,9 @@ from ..models.modeling_pair import PairForSequenceClassification
 from ..models.tokenization_bimpm import BiMPMTokenizer
 from ..models.vocabulary import FIRST_WORD
 from ..pairs.pairs import Pairs
-from ..pairs.splits import read_splits
-from ..quiet import quiet_libraries
-from ..tables.options import ReadOptions
 from ..vectors.loading import DEFAULT_VECTORS, open_vectors
-from .presets import DEFAULT_PRESET, SMALL_DATA, Preset, find_preset
-from .splits import Splits, training_split
+from .presets import SMALL_DATA, Preset
+from .splits import Splits
 from .vocabulary import build_vocabulary
 
 logger = logging.getLogger(__name__)
@@ -45,26 +42,6 @@ DECIDED_BY_DATA = (
 ENGLISH = {"the", "is", "are", "of", "to", "and", "what", "how", "with", "that"}
 
 
-@quiet_libraries()
-def new_model(
-    data: Any,
-    vectors: str | Path | None = None,
-    preset: str | Preset = DEFAULT_PRESET,
-    model: str = "bimpm",
-    **config: Any,
-) -> tuple[PairForSequenceClassification, BiMPMTokenizer]:
-    """An untrained model with a head for the labels of `data`, and a tokenizer for its words.
-
-    Args:
-        data: Anything that `load_pairs` takes or gives. Only the training split is looked at.
-        vectors: A vector file, a spaCy model's folder or an encoder; by default all-MiniLM-L6-v2.
-        model: The architecture.
-        config: Values that override the preset's.
-    """
-    start = NewModel(vectors, model, find_preset(preset), config)
-    return start.build(training_split(read_splits(data, ReadOptions())))[:2]
-
-
 class NewModel:
     """A run's start from scratch. A wrong name or value fails at once."""
 
@@ -76,10 +53,7 @@ class NewModel:
         self.model_class, self.preset, self.values = ARCHITECTURES[name], preset, values
         not_ours = {*DECIDED_BY_DATA, *(field.name for field in fields(PreTrainedConfig))}
         settable = [field.name for field in fields(self.config(values)) if field.name not in not_ours]
-        if others := values.keys() - settable:
-            raise InputError(
-                f"There is no value named {min(others)} to set; {name} has {', '.join(settable)}."
-            )
+        check_settable(values, settable, name)
         # The default may need a download, which can wait until the data has been read.
         self.vectors = open_vectors(vectors) if vectors else DEFAULT_VECTORS
         source = str(vectors or DEFAULT_VECTORS)
@@ -91,7 +65,7 @@ class NewModel:
     def build(self, pairs: Pairs) -> tuple[PairForSequenceClassification, BiMPMTokenizer, bool]:
         """The model, its tokenizer, and whether it can do the task already."""
         assert pairs.task
-        suggest_starter(pairs)
+        suggest_pretrained(pairs)
         preset, texts = self.preset, pairs.texts + pairs.text_pairs
         vocabulary = build_vocabulary(
             texts, self.vectors, preset.max_word_size, preset.learned_words, preset.learned_words > 0
@@ -118,6 +92,11 @@ class NewModel:
             return config_class(**applying | values)
 
 
+def check_settable(values: dict[str, Any], settable: Sequence[str], model: str) -> None:
+    if others := values.keys() - settable:
+        raise InputError(f"There is no value named {min(others)} to set; {model} has {', '.join(settable)}.")
+
+
 @contextmanager
 def valid_config() -> Iterator[None]:
     try:
@@ -133,9 +112,17 @@ def head_config(pairs: Pairs) -> dict[str, Any]:
     return pairs.task.head_config() | {"score_mean": float(mean), "score_scale": float(scale)}
 
 
-def suggest_starter(pairs: Pairs) -> None:
+def suggest_pretrained(pairs: Pairs) -> None:
     sample = " ".join(pairs.texts[:200] + pairs.text_pairs[:200]).lower().split()
-    if len(pairs) < SMALL_DATA and sum(word in ENGLISH for word in sample) > len(sample) / 25:
+    if len(pairs) >= SMALL_DATA:
+        return
+    if sum(word in ENGLISH for word in sample) > len(sample) / 25:
         logger.info(
-            "For a small English set, `from_model='starter'` is usually more accurate; see its card's terms."
+            "For a small English set, `encoder='%s'` is usually more accurate, though slower. "
+            "`from_model='starter'` helps too, at no cost in speed; see its card's terms.",
+            DEFAULT_VECTORS,
+        )
+    else:
+        logger.info(
+            "For a small set, `encoder=` with a model of its language may be more accurate, if slower."
         )

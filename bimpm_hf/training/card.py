@@ -86,14 +86,16 @@ def model_card(
         )
         for metric, value in metrics.items()
     ]
+    task, sources = Task.of_model(config), public_sources(config.sources)
+    encoders = [source.removeprefix("encoder: ") for source in sources if source.startswith("encoder: ")]
     metadata = ModelCardData(
+        base_model=next((encoder for encoder in encoders if "/" in encoder), None),
         library_name="transformers",
         pipeline_tag="text-classification",
         tags=[config.model_type, "bimpm-hf", "sentence-pair", "custom_code"],
         model_name=name,
         eval_results=results,
     )
-    task, sources = Task.of_model(config), public_sources(config.sources)
     text = TEMPLATE.format(
         title=as_text(name),
         architecture=type(config).__name__.removesuffix("Config"),

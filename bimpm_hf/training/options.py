@@ -17,6 +17,9 @@ def option(help: str, default: Any = None, **argument: Any) -> Any:
 class TrainOptions:
     from_model: str | Path | None = option("go on from this model: a folder, a Hub id or starter")
     revision: str | None = option("the branch, tag or commit of that model on the Hub")
+    encoder: str | Path | None = option(
+        "a pretrained encoder to build on, such as sentence-transformers/all-MiniLM-L6-v2"
+    )
     vectors: str | Path | None = option(
         "a vector file, a spaCy model's folder or an encoder (default: all-MiniLM-L6-v2)"
     )
@@ -26,7 +29,9 @@ class TrainOptions:
     epochs: int | None = option("passes over the data (default: by its size)", type=int)
     learning_rate: float | None = option("(default: the preset's)", type=float)
     batch_size: int | None = option("pairs a step, on each process (default: by the data's size)", type=int)
-    max_length: int | None = option("words of a sentence that the model reads (default: 512)", type=int)
+    max_length: int | None = option(
+        "words of a sentence that the model reads (default: 512, or an encoder's limit in pieces)", type=int
+    )
     symmetric: bool = option("give (a, b) and (b, a) the same score", False, action="store_true")
     config: dict[str, Any] | None = None  # values for the model's config; --set on the command line
     seed: int = option("(default: 0)", 0, type=int)
@@ -44,6 +49,11 @@ class TrainOptions:
         if self.from_model and (self.vectors or self.model):
             raise InputError(
                 "`from_model=` brings its vectors and architecture; leave out `vectors=` and `model=`."
+            )
+        if self.encoder and (self.from_model or self.vectors or self.model not in (None, "bimpm")):
+            other = "from_model" if self.from_model else "vectors" if self.vectors else "model"
+            raise InputError(
+                f"`encoder=` gives a new BiMPM its first two layers; leave out it or `{other}=`."
             )
         if self.public and not self.push_to_hub:
             raise InputError(

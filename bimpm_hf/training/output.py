@@ -47,7 +47,8 @@ class Output:
             try:
                 yield
             except BaseException:
-                if not (self.last_checkpoint() or any(self.checkpoints.glob("teacher-*"))):
+                computed = [*self.checkpoints.glob("teacher-*"), *self.checkpoints.glob("states-*")]
+                if not (self.last_checkpoint() or computed):
                     shutil.rmtree(self.checkpoints, ignore_errors=True)
                 raise
 

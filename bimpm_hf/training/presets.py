@@ -32,6 +32,7 @@ class Preset:
         small_batch_size: Pairs a step on a small data set.
         muon: Whether a new model's hidden matrices learn by Muon, which needs fewer epochs than Adam.
         listwise: Whether ranking, which repeats each question often, gets that loss, noise and fewer epochs.
+        epoch_share: Multiplies the number of epochs that the data's size gives.
         calibrated: Whether the outputs are fitted to the validation rows at the end.
     """
 
@@ -43,7 +44,12 @@ class Preset:
     small_batch_size: int = 64
     muon: bool = False
     listwise: bool = False
+    epoch_share: float = 1.0
     calibrated: bool = False
+
+    def on_encoder(self) -> "Preset":
+        """The same sizes over a pretrained encoder, whose states need fewer epochs and overfit sooner."""
+        return replace(self, config=self.config | {"dropout": 0.2}, muon=False, epoch_share=0.6)
 
     def config_for(self, task: Task) -> dict[str, Any]:
         """The values that suit a task, for a new model and for a trained one."""
@@ -58,7 +64,9 @@ class Preset:
             0.5 if listwise else 0.75 if muon else 1
         )
         batch_size = self.small_batch_size if pairs < SMALL_DATA else 64
-        return Recipe(round(epochs), batch_size, self.learning_rate, self.schedule, muon, listwise)
+        return Recipe(
+            round(epochs * self.epoch_share), batch_size, self.learning_rate, self.schedule, muon, listwise
+        )
 
 
 COMPACT = Preset(

@@ -14,16 +14,19 @@ from ..evaluation.metrics import measure
 from ..pairs.pairs import Pairs
 from ..pairs.splits import read_splits
 from ..quiet import quiet_libraries
-from ..runtime.torch_engine import scorer_of
+from ..runtime.torch_engine import pick_device, scorer_of
 from ..tables.options import ReadOptions
 from .building import NewModel
 from .calibration import calibrate
 from .card import model_card
 from .distillation import Lesson, columns_for, take_lesson
+from .encoders.cosine import cosine_metrics, start_from_cosine
+from .encoders.kept_states import states_kept
+from .encoders.start import NewEncoderModel
 from .fitting import fit
 from .options import TrainOptions
 from .output import Output
-from .presets import find_preset
+from .presets import DEFAULT_PRESET, Preset, find_preset
 from .publishing import prepare_repository, upload
 from .splits import Splits, answerable, training_split, with_validation
 from .teachers import Teacher, load_teacher
@@ -32,7 +35,7 @@ from .transfer import TrainedModel
 
 logger = logging.getLogger(__name__)
 
-Start = NewModel | TrainedModel
+Start = NewModel | NewEncoderModel | TrainedModel
 
 
 @dataclass
@@ -81,10 +84,40 @@ def train(data: Any, output: str | Path, **options: Any) -> dict[str, float]:
     return result.metrics
 
 
+@quiet_libraries()
+def new_model(
+    data: Any,
+    vectors: str | Path | None = None,
+    preset: str | Preset = DEFAULT_PRESET,
+    model: str = "bimpm",
+    encoder: str | Path | None = None,
+    **config: Any,
+) -> tuple[Any, Any]:
+    """An untrained model with a head for the labels of `data`, and a tokenizer for its words.
+
+    Args:
+        data: Anything that `load_pairs` takes or gives. Only the training split is looked at.
+        vectors: A vector file, a spaCy model's folder or an encoder; by default all-MiniLM-L6-v2.
+        model: The architecture.
+        encoder: A pretrained encoder to take the place of the first two layers.
+        config: Values that override the preset's.
+    """
+    start = open_start(
+        TrainOptions(vectors=vectors, preset=preset, model=model, encoder=encoder, config=config)
+    )
+    pairs = training_split(read_splits(data, ReadOptions()))
+    built, tokenizer, _ = start.build(pairs)
+    if encoder:
+        start_from_cosine(built, tokenizer, pairs)
+    return built.train(), tokenizer
+
+
 def open_start(chosen: TrainOptions) -> Start:
     preset = find_preset(chosen.preset)
     if chosen.from_model:
         return TrainedModel(chosen.from_model, chosen.revision, preset, chosen.config_values)
+    if chosen.encoder:
+        return NewEncoderModel(chosen.encoder, preset, chosen.config_values)
     return NewModel(chosen.vectors, chosen.model or "bimpm", preset, chosen.config_values)
 
 
@@ -102,14 +135,23 @@ def learn(
     assert splits.train.task and splits.validation.labels is not None
     set_seed(chosen.seed)
     model, tokenizer, knows_task = start.build(splits.train)
-    recipe = start.preset.recipe_for(splits.train.task, len(splits.train), isinstance(start, NewModel))
+    recipe = start.preset.recipe_for(splits.train.task, len(splits.train), not chosen.from_model)
     recipe = replace(recipe, **chosen.recipe_values)
     targets = lesson.targets if lesson else None
-    settings = fit(model, tokenizer, splits, targets, recipe, chosen, out, knows_task)
-    scorer = scorer_of(model, tokenizer)
-    if start.preset.calibrated and not (lesson and lesson.own_task):
-        calibrate(model, scorer.logits(splits.validation), splits.validation.labels)
-    return Result(model, tokenizer, measure(splits.validation, scorer.logits(splits.validation)), settings)
+    model.to(pick_device(chosen.device))
+    with states_kept(model, tokenizer, splits, out.checkpoints, str(start.identity)):
+        if chosen.encoder:
+            start_from_cosine(model, tokenizer, splits.train)
+        of_cosine = cosine_metrics(model, tokenizer, splits.validation)
+        settings = fit(model, tokenizer, splits, targets, recipe, chosen, out, knows_task)
+        scorer = scorer_of(model, tokenizer)
+        if start.preset.calibrated and not (lesson and lesson.own_task):
+            calibrate(model, scorer.logits(splits.validation), splits.validation.labels)
+        metrics = measure(splits.validation, scorer.logits(splits.validation))
+    if of_cosine:
+        shown = ", ".join(f"{name} {metrics[name]:.4f} ({value:.4f})" for name, value in of_cosine.items())
+        logger.info("On validation, with the encoder's plain cosine in brackets: %s", shown)
+    return Result(model, tokenizer, metrics, settings)
 
 
 def distil(start: Start, lesson: Lesson, chosen: TrainOptions, out: Output) -> Result:

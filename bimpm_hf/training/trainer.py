@@ -24,6 +24,7 @@ logger = logging.getLogger(__name__)
 
 PATIENCE = 3  # epochs without a better model
 SECONDS_BETWEEN_CHECKPOINTS = 300
+ENCODER_RATE = 0.01  # of the learning rate; at the whole of it, an unfrozen encoder forgets what it knew
 # The first of these that the task has picks the best epoch. Always saying no wins none of the first four.
 CHOSEN_BY = ("map", "roc_auc", "pearson", "f1", "accuracy", "mse")
 
@@ -82,6 +83,13 @@ def summary(metrics: dict[str, float]) -> str:
     return ", ".join(f"{name} {metrics[name]:.4f}" for name in CHOSEN_BY if name in metrics)
 
 
+def gentle_on_encoder(model: Any, rate: float) -> torch.optim.Optimizer:
+    pretrained = list(model.backbone.words.parameters())
+    known = set(pretrained)
+    others = [weight for weight in model.parameters() if weight not in known]
+    return torch.optim.Adam([{"params": others}, {"params": pretrained, "lr": rate * ENCODER_RATE}], rate)
+
+
 class PairTrainer(Trainer):
     """`validate` gives the validation metrics of the model as it is."""
 
@@ -109,6 +117,8 @@ class PairTrainer(Trainer):
         self.remove_callback(PrinterCallback)
         if muon:
             self.optimizer = Muon(model, args.learning_rate)  # now that the model is on its device
+        elif not getattr(model.config, "freeze_encoder", True):
+            self.optimizer = gentle_on_encoder(model, args.learning_rate)
 
     def compute_loss(self, model: Any, inputs: Any, *args: Any, **kwargs: Any) -> torch.Tensor:
         loss = batch_loss(model(inputs["input_ids"]).logits, inputs, self.model_config)

@@ -13,8 +13,8 @@ from ..models.modeling_pair import PairForSequenceClassification
 from ..models.tokenization_bimpm import BiMPMTokenizer
 from ..models.words import unknown_vectors
 from ..pairs.pairs import Pairs
-from ..runtime.checkpoints import find_model, model_digest, read_tokenizer
-from ..runtime.sentences import Tally, read_sentences
+from ..runtime.checkpoints import find_model, model_digest, read_config, read_tokenizer
+from ..runtime.sentences import Tally, read_sentences, sides_differ
 from ..runtime.torch_engine import load_model
 from ..starter import is_starter
 from ..task import Task
@@ -26,7 +26,8 @@ from .vocabulary import TRAINING_WORDS, WordCounts
 
 logger = logging.getLogger(__name__)
 
-CHANGEABLE = ("dropout", "freeze_word_vectors", "max_sentence_length", "symmetric", "word_noise")
+CHANGEABLE = ("dropout", "max_sentence_length", "symmetric")
+OF_WORDS, OF_ENCODERS = ("freeze_word_vectors", "word_noise"), ("freeze_encoder", "state_dropout")
 
 
 class TrainedModel:
@@ -35,12 +36,15 @@ class TrainedModel:
     def __init__(
         self, source: str | Path, revision: str | None, preset: Preset, values: dict[str, Any]
     ) -> None:
-        if fixed := values.keys() - CHANGEABLE:
+        self.folder, self.values = find_model(source, revision), values
+        self.on_encoder = hasattr(read_config(self.folder), "encoder_config")
+        changeable = (*CHANGEABLE, *(OF_ENCODERS if self.on_encoder else OF_WORDS))
+        if fixed := values.keys() - changeable:
             raise InputError(
                 f"A trained model's {min(fixed)} cannot change; with `from_model=`, set only "
-                f"{', '.join(CHANGEABLE)}."
+                f"{', '.join(changeable)}."
             )
-        self.folder, self.preset, self.values = find_model(source, revision), preset, values
+        self.preset = preset.on_encoder() if self.on_encoder else preset
         self.name, self.identity = public_name(source, self.folder), model_digest(self.folder)
         read_tokenizer(self.folder)
         self.model = load_model(self.folder)
@@ -79,15 +83,22 @@ class TrainedModel:
         with valid_config():
             config.update(head | self.preset.config_for(pairs.task) | self.values | {"sources": sources})
             config.validate()
-        for module in model.modules():
+        for module in (model.backbone.dropout, model.head.dropout) if self.on_encoder else model.modules():
             if isinstance(module, torch.nn.Dropout):
                 module.p = config.dropout
         model.freeze_vectors()
+        knows_task = knows_task and config.saved_with_head
+        if self.on_encoder:
+            if config.symmetric and sides_differ(tokenizer.backend_tokenizer):
+                raise InputError(
+                    "This model gives queries a prompt of their own; leave out `symmetric=True`."
+                )
+            return model, tokenizer, knows_task
 
         tally = Tally(config.max_sentence_length)
         read_sentences(tokenizer.backend_tokenizer, pairs.texts[:2000] + pairs.text_pairs[:2000], tally)
         tally.warn_of_unknown_words()
-        return model, add_words(model, tokenizer, pairs), knows_task and config.saved_with_head
+        return model, add_words(model, tokenizer, pairs), knows_task
 
     def fit_head(self, task: Task) -> bool:
         """Give the model the outputs of `task`, in order. Returns whether they are its old ones."""

@@ -1,0 +1,1 @@
+"""What training does only for a model on a pretrained encoder."""
