@@ -1,10 +1,14 @@
 """Tiny random encoders, with each family's kind of tokenizer."""
 
 import json
+import re
+import string
+from collections import Counter
 
 import torch
 from helpers import PAIRS_FILE, ROWS
-from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers, processors, trainers
+from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
+from tokenizers.trainers import BpeTrainer
 from transformers import AutoConfig, AutoModel, TokenizersBackend
 
 from bimpm_hf import new_model
@@ -13,32 +17,28 @@ KINDS = ["bert", "mpnet", "roberta", "xlm-roberta", "distilbert", "electra", "mo
 SIZES = {"hidden_size": 5, "num_perspectives": 3, "aggregation_size": 4, "classifier_hidden_size": 7}
 SPECIAL = {"cls_token": "<s>", "pad_token": "<pad>", "sep_token": "</s>", "unk_token": "<unk>"}
 BERT_SPECIAL = {"cls_token": "[CLS]", "pad_token": "[PAD]", "sep_token": "[SEP]", "unk_token": "[UNK]"}
+TEXTS = [text for row in ROWS for text in row[:2]]
 
 
 def tiny_tokenizer(kind):
-    texts = [text for row in ROWS for text in row[:2]] + ["query: passage:"]
+    """It knows the commonest words of the examples, and spells the rest."""
     special = SPECIAL if "roberta" in kind or kind == "mpnet" else BERT_SPECIAL
-    common = {"special_tokens": list(special.values()), "show_progress": False}
+    reserved, letters = list(special.values()), list(string.ascii_letters + string.digits + "?,.:")
+    words = [word for word, _ in Counter(re.findall("[a-z]{2,}", " ".join(TEXTS))).most_common(120)]
     if kind in ("roberta", "modernbert"):
         backend = Tokenizer(models.BPE())
-        backend.pre_tokenizer, backend.decoder = pre_tokenizers.ByteLevel(False), decoders.ByteLevel()
-        trainer = trainers.BpeTrainer(
-            vocab_size=350, initial_alphabet=pre_tokenizers.ByteLevel.alphabet(), **common
-        )
+        backend.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+        alphabet = pre_tokenizers.ByteLevel.alphabet()
+        trainer = BpeTrainer(vocab_size=400, initial_alphabet=alphabet, special_tokens=reserved, show_progress=False)
+        backend.train_from_iterator(TEXTS, trainer)
     elif kind == "xlm-roberta":
-        backend = Tokenizer(models.Unigram())
-        backend.pre_tokenizer = pre_tokenizers.Sequence(
-            [pre_tokenizers.WhitespaceSplit(), pre_tokenizers.Metaspace()]
-        )
-        trainer = trainers.UnigramTrainer(vocab_size=200, unk_token=special["unk_token"], **common)
+        pieces = [*reserved, "▁", *letters, *(f"▁{word}" for word in words)]
+        backend = Tokenizer(models.Unigram([(piece, -1.0) for piece in pieces], unk_id=3))
+        backend.pre_tokenizer = pre_tokenizers.Sequence([pre_tokenizers.WhitespaceSplit(), pre_tokenizers.Metaspace()])
     else:
-        backend = Tokenizer(models.WordPiece(unk_token=special["unk_token"]))
-        backend.normalizer, backend.pre_tokenizer = (
-            normalizers.BertNormalizer(),
-            pre_tokenizers.BertPreTokenizer(),
-        )
-        trainer = trainers.WordPieceTrainer(vocab_size=200, **common)
-    backend.train_from_iterator(texts, trainer)
+        pieces = [*reserved, *letters, *(f"##{letter}" for letter in letters), *words]
+        backend = Tokenizer(models.WordPiece({piece: index for index, piece in enumerate(pieces)}))
+        backend.normalizer, backend.pre_tokenizer = normalizers.BertNormalizer(), pre_tokenizers.BertPreTokenizer()
     backend.post_processor = processors.BertProcessing((special["sep_token"], 2), (special["cls_token"], 0))
     return TokenizersBackend(tokenizer_object=backend, **special)
 
@@ -48,7 +48,7 @@ def save_encoder(folder, kind="bert", prompts=None, max_seq_length=None, pooling
     tokenizer = tiny_tokenizer(kind)
     sizes = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 16}
     ids = {"pad_token_id": 1, "bos_token_id": 0, "eos_token_id": 2, "cls_token_id": 0, "sep_token_id": 2}
-    others = {"vocab_size": len(tokenizer), "max_position_embeddings": 64, "initializer_range": 0.3}
+    others = {"vocab_size": len(tokenizer), "max_position_embeddings": 64, "initializer_range": 0.1}
     torch.manual_seed(0)
     AutoModel.from_config(AutoConfig.for_model(kind, **sizes | ids | others | values)).save_pretrained(folder)
     tokenizer.save_pretrained(folder)

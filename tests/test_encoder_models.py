@@ -87,9 +87,8 @@ def test_prompts_limit_and_pooling_are_those_of_sentence_transformers(built, kin
 def test_pairs_of_peers_both_get_the_query_prompt(built):
     encoder, _ = built("bert", True, "cls")
     tokenizer = random_model_on(encoder)[1]
-    assert tokenizer("my order", "my order").input_ids == 2 * tokenizer("my order").input_ids
     prompted = AutoTokenizer.from_pretrained(encoder).tokenize("query: my order")
-    assert tokenizer("my order").tokens()[:-1] == prompted
+    assert tokenizer("my order", "my order").tokens() == 2 * [*prompted, tokenizer.sep_token]
 
 
 @pytest.mark.parametrize("kind", ["bert", "roberta", "xlm-roberta"])
