@@ -38,6 +38,8 @@ METRICS = {
     "afqmc": "roc_auc",
 }
 TEACHER = "cross-encoder/ms-marco-MiniLM-L6-v2"
+ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 Options = dict[str, Any]  # of `bimpm_hf.train`
 
 
@@ -94,6 +96,16 @@ def transfer_rows(paper: Options) -> Iterator[Row]:
         yield Row(data, "starter", {"from_model": "starter"}, rows=1000)
 
 
+def encoder_rows(paper: Options) -> Iterator[Row]:
+    for data in ("wikiqa", "trecqa", "mrpc", "sick", "stsb"):
+        yield Row(data, "encoder", {"encoder": ENCODER})
+    yield Row("quora", "encoder", {"encoder": ENCODER, "symmetric": True}, seeds=1)
+    for data in ("sick", "mrpc", "stsb"):
+        yield Row(data, "encoder-small", {"encoder": ENCODER}, rows=1000)
+    yield Row("afqmc", "multilingual", {"encoder": MULTILINGUAL}, seeds=1, split="validation")
+    yield Row("stsb", "multilingual", {"encoder": MULTILINGUAL}, seeds=1)
+
+
 def distillation_rows(paper: Options) -> Iterator[Row]:
     for data, epochs in (("trecqa", 1), ("wikiqa", 2)):
         yield Row(data, "taught", {"teacher": TEACHER})
@@ -105,6 +117,7 @@ TABLES = {
     "ablations": ablation_rows,
     "models": model_rows,
     "transfer": transfer_rows,
+    "encoder": encoder_rows,
     "distillation": distillation_rows,
 }
 

@@ -29,16 +29,25 @@ def tiny_tokenizer(kind):
         backend = Tokenizer(models.BPE())
         backend.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
         alphabet = pre_tokenizers.ByteLevel.alphabet()
-        trainer = BpeTrainer(vocab_size=400, initial_alphabet=alphabet, special_tokens=reserved, show_progress=False)
+        trainer = BpeTrainer(
+            vocab_size=400, initial_alphabet=alphabet, special_tokens=reserved, show_progress=False
+        )
         backend.train_from_iterator(TEXTS, trainer)
     elif kind == "xlm-roberta":
         pieces = [*reserved, "▁", *letters, *(f"▁{word}" for word in words)]
         backend = Tokenizer(models.Unigram([(piece, -1.0) for piece in pieces], unk_id=3))
-        backend.pre_tokenizer = pre_tokenizers.Sequence([pre_tokenizers.WhitespaceSplit(), pre_tokenizers.Metaspace()])
+        backend.pre_tokenizer = pre_tokenizers.Sequence(
+            [pre_tokenizers.WhitespaceSplit(), pre_tokenizers.Metaspace()]
+        )
     else:
         pieces = [*reserved, *letters, *(f"##{letter}" for letter in letters), *words]
-        backend = Tokenizer(models.WordPiece({piece: index for index, piece in enumerate(pieces)}))
-        backend.normalizer, backend.pre_tokenizer = normalizers.BertNormalizer(), pre_tokenizers.BertPreTokenizer()
+        backend = Tokenizer(
+            models.WordPiece({piece: index for index, piece in enumerate(pieces)}, unk_token=reserved[3])
+        )
+        backend.normalizer, backend.pre_tokenizer = (
+            normalizers.BertNormalizer(),
+            pre_tokenizers.BertPreTokenizer(),
+        )
     backend.post_processor = processors.BertProcessing((special["sep_token"], 2), (special["cls_token"], 0))
     return TokenizersBackend(tokenizer_object=backend, **special)
 

@@ -4,19 +4,33 @@ import json
 
 import pytest
 import torch
+from encoders import random_model_on, save_encoder
 from helpers import PAIRS, encode, load, logits_of, random_model, run_python, save
 from torch.testing import assert_close
 from transformers import AutoModel
 
 from bimpm_hf import Matcher
-from bimpm_hf.architectures import ARCHITECTURES
+from bimpm_hf.architectures import MODEL_TYPES
 
-each_architecture = pytest.mark.parametrize("architecture", ARCHITECTURES)
+each_architecture = pytest.mark.parametrize("architecture", MODEL_TYPES)
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    """Gives a tiny random model of any type, and its tokenizer."""
+    encoder = save_encoder(tmp_path_factory.mktemp("encoder"), "mpnet")
+
+    def build(architecture, symmetric=False, **of_words):
+        if architecture == "bimpm_encoder":
+            return random_model_on(encoder, symmetric=symmetric)
+        return random_model(architecture, symmetric=symmetric, **of_words)
+
+    return build
 
 
 @each_architecture
-def test_logits_are_the_same_alone_and_in_any_padded_batch(architecture):
-    model, tokenizer = random_model(architecture)
+def test_logits_are_the_same_alone_and_in_any_padded_batch(built, architecture):
+    model, tokenizer = built(architecture)
     with torch.no_grad():
         alone = torch.cat([model(**tokenizer(*pair, return_tensors="pt")).logits for pair in PAIRS])
     assert alone.std(0).min() > 1e-3
@@ -27,8 +41,8 @@ def test_logits_are_the_same_alone_and_in_any_padded_batch(architecture):
 
 
 @each_architecture
-def test_saving_and_loading_changes_nothing(architecture, tmp_path):
-    model, tokenizer = random_model(architecture, num_learned_words=3)
+def test_saving_and_loading_changes_nothing(built, architecture, tmp_path):
+    model, tokenizer = built(architecture, num_learned_words=3)
     expected = logits_of(model, tokenizer, PAIRS)
     loaded, loaded_tokenizer = load(save(model, tokenizer, tmp_path))
     assert type(loaded) is type(model)
@@ -40,18 +54,19 @@ def test_saving_and_loading_changes_nothing(architecture, tmp_path):
 
 
 @each_architecture
-def test_gradients_reach_every_trained_weight(architecture):
-    model, tokenizer = random_model(architecture, num_learned_words=3)
+def test_gradients_reach_every_trained_weight(built, architecture):
+    model, tokenizer = built(architecture, num_learned_words=3)
     model.train()(**encode(tokenizer, PAIRS), labels=torch.arange(len(PAIRS)) % 2).loss.backward()
     idle = [name for name, weight in model.named_parameters() if weight.grad is None or not weight.grad.any()]
-    assert idle == ["backbone.words.vectors.weight"]
+    frozen = "backbone.words.encoder." if architecture == "bimpm_encoder" else "backbone.words.vectors."
+    assert idle == [name for name, _ in model.named_parameters() if name.startswith(frozen)]
     assert all(weight.grad.isfinite().all() for weight in model.parameters() if weight.grad is not None)
 
 
 @each_architecture
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
-def test_half_precision_is_finite_and_close(architecture, dtype, tmp_path):
-    model, tokenizer = random_model(architecture)
+def test_half_precision_is_finite_and_close(built, architecture, dtype, tmp_path):
+    model, tokenizer = built(architecture)
     half, _ = load(save(model, tokenizer, tmp_path), dtype=dtype)
     for logits in (logits_of(half, tokenizer, PAIRS), half(**encode(tokenizer, PAIRS)).logits):
         assert logits.dtype == dtype
@@ -60,8 +75,8 @@ def test_half_precision_is_finite_and_close(architecture, dtype, tmp_path):
 
 
 @each_architecture
-def test_a_symmetric_model_ignores_the_order(architecture):
-    model, tokenizer = random_model(architecture, symmetric=True)
+def test_a_symmetric_model_ignores_the_order(built, architecture):
+    model, tokenizer = built(architecture, symmetric=True)
     assert_close(
         logits_of(model, tokenizer, PAIRS), logits_of(model, tokenizer, [pair[::-1] for pair in PAIRS])
     )
@@ -73,9 +88,9 @@ def loss_and_gradients(model, tokenizer):
 
 
 @each_architecture
-def test_training_runs_under_full_determinism(architecture, request):
+def test_training_runs_under_full_determinism(built, architecture, request):
     """That rules out `put_`, for which Apple's GPUs have no kernel either."""
-    model, tokenizer = random_model(architecture)
+    model, tokenizer = built(architecture)
     expected = loss_and_gradients(model, tokenizer)
     request.addfinalizer(lambda: torch.use_deterministic_algorithms(False))
     torch.use_deterministic_algorithms(True)
@@ -93,8 +108,8 @@ def replica_of(module):
 
 
 @each_architecture
-def test_a_data_parallel_replica_trains(architecture):
-    model, tokenizer = random_model(architecture)
+def test_a_data_parallel_replica_trains(built, architecture):
+    model, tokenizer = built(architecture)
     replica = replica_of(model)
     assert not list(replica.parameters())
     assert_close(loss_and_gradients(replica, tokenizer), loss_and_gradients(model, tokenizer))
@@ -131,13 +146,13 @@ print(json.dumps(results))
 """
 
 
-def test_a_saved_folder_loads_and_trains_without_the_package(tmp_path, monkeypatch):
+def test_a_saved_folder_loads_and_trains_without_the_package(built, tmp_path, monkeypatch):
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     monkeypatch.setenv("HF_HOME", str(tmp_path / "home"))
-    built = {name: random_model(name) for name in ARCHITECTURES}
-    folders = [save(*parts, tmp_path / name) for name, parts in built.items()]
+    models = {name: built(name) for name in MODEL_TYPES}
+    folders = [save(*parts, tmp_path / name) for name, parts in models.items()]
     output = run_python("-c", WITHOUT_THE_PACKAGE, json.dumps(PAIRS), *folders, cwd=tmp_path).stdout
-    for parts, logits in zip(built.values(), json.loads(output.splitlines()[-1]), strict=True):
+    for parts, logits in zip(models.values(), json.loads(output.splitlines()[-1]), strict=True):
         assert_close(torch.tensor(logits), logits_of(*parts, PAIRS))
     tuned = tmp_path / "bimpm-tuned" / "checkpoint-2"
     assert_close(torch.from_numpy(Matcher(tuned).logits(PAIRS)), logits_of(*load(tuned), PAIRS))

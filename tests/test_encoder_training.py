@@ -29,14 +29,16 @@ DUPLICATES = [label == "duplicate" for *_, label in ROWS]
 
 @pytest.fixture(scope="module")
 def encoder(tmp_path_factory):
-    return save_encoder(tmp_path_factory.mktemp("private-name") / "encoder")
+    return save_encoder(
+        tmp_path_factory.mktemp("private-name") / "encoder", hidden_size=32, initializer_range=0.02
+    )
 
 
 @pytest.fixture(scope="module")
 def on_encoder(encoder, tmp_path_factory):
     folder = tmp_path_factory.mktemp("on-encoder") / "model"
-    config = TINY | {"state_dropout": 0.1}
-    return folder, train(MEMORISED, folder, encoder=encoder, epochs=10, learning_rate=0.02, config=config)
+    config = TINY | {"dropout": 0, "state_dropout": 0}
+    return folder, train(MEMORISED, folder, encoder=encoder, epochs=14, learning_rate=0.01, config=config)
 
 
 @pytest.fixture(scope="module")

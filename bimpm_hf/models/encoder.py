@@ -55,8 +55,8 @@ class Encoder(nn.Module):
         """(pieces, 2 * width), for sentences that lie end to end."""
         if torch.compiler.is_exporting():
             return self.read(ids, spans)
-        width = self.transformer.config.hidden_size
-        states = ids.new_empty(len(ids), 2 * width, dtype=self.transformer.dtype)
+        table = self.transformer.get_input_embeddings().weight
+        states = table.new_empty(len(ids), 2 * self.transformer.config.hidden_size)
         for members in similar_lengths([spans], GROUP_PIECES, GROUP_PADDING):
             group = spans[members]
             states.index_copy_(0, group.positions[group.mask], self.read(ids, group).to(states.dtype))

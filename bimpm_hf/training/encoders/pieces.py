@@ -36,7 +36,7 @@ def pair_tokenizer(original: Tokenizer, prompts: tuple[str, str]) -> BiMPMTokeni
         for name, prompt in zip(("first", "second"), encoded, strict=True)
     ]
     backend.post_processor = processors.TemplateProcessing(
-        single="first $A end second:1 end:1",  # transformers takes a pair with an empty second text for one text
+        single="first $A end second:1 end:1",  # transformers drops an empty second text
         pair="first $A end second:1 $B:1 end:1",
         special_tokens=[*special_tokens, {"id": "end", "ids": [SEP], "tokens": [RESERVED[SEP]]}],
     )
