@@ -8,14 +8,15 @@ import numpy as np
 import pandas
 import pytest
 from datasets import Dataset
-from helpers import ROOT, ROWS, random_model, save
+from encoders import random_model_on, save_encoder
+from helpers import PAIRS_FILE, ROOT, ROWS, random_model, save
 from numpy.testing import assert_allclose
 from sentence_transformers import SentenceTransformer
 from sentence_transformers.sentence_transformer.modules import StaticEmbedding
 from transformers import BertTokenizer
 
-from bimpm_hf import Index, InputError, Matcher
-from bimpm_hf.search import shelves
+from bimpm_hf import Index, InputError, Matcher, load_pairs
+from bimpm_hf.search import encoded_texts, shelves
 
 TEXTS = list(dict.fromkeys(row[1] for row in ROWS))
 QUERIES = list(dict.fromkeys(row[0] for row in ROWS))[:12]
@@ -40,6 +41,14 @@ def embedder(tmp_path_factory):
     model = SentenceTransformer(modules=[StaticEmbedding(tokenizer, vectors)], prompts={"query": "how "})
     model.save(str(folder := tmp_path_factory.mktemp("embedder")), create_model_card=False)
     return folder
+
+
+@pytest.fixture(scope="module")
+def on_encoder(tmp_path_factory):
+    """It reads a query with another prompt than a row."""
+    encoder = save_encoder(tmp_path_factory.mktemp("encoder"), prompts={"query": "how ", "document": "my "})
+    data = load_pairs(PAIRS_FILE, task="ranking")
+    return save(*random_model_on(encoder, data), tmp_path_factory.mktemp("on_encoder"))
 
 
 def ids(results):
@@ -86,11 +95,38 @@ def test_deduplicating_encodes_each_text_once_and_a_new_threshold_scores_little(
     assert encoded == [len(TEXTS)]
 
 
+@pytest.mark.parametrize("disk_share", [0.5, 0])
+def test_a_model_on_an_encoder_retrieves_by_its_vectors_and_reads_each_text_once(
+    on_encoder, monkeypatch, disk_share
+):
+    monkeypatch.setattr(encoded_texts, "DISK_SHARE", disk_share)
+    monkeypatch.setattr(shelves, "STEP_CHARACTERS", 3000)
+    matcher, read = Matcher(on_encoder), []
+    engine, texts = matcher.scorer.engine, TEXTS[:60]
+    vectors = [
+        engine.sentence_vectors(matcher.scorer.encode(each, sides=[side])[0])
+        for side, each in enumerate([QUERIES, texts])
+    ]
+    nearest = np.argsort(-vectors[0] @ vectors[1].T)[:, :20]
+    expected = [
+        sorted(matcher.predict([(query, texts[row]) for row in rows]))[::-1][:3]
+        for query, rows in zip(QUERIES, nearest, strict=True)
+    ]
+
+    engine.model.backbone.context.register_forward_pre_hook(
+        lambda _, given: read.append(len(given[0].spans.lengths))
+    )
+    assert_allclose(
+        scores(Index(texts, matcher).search(QUERIES, top_k=3, **ALL)), np.ravel(expected), atol=1e-5
+    )
+    assert (sum(read) == len(texts) + len(QUERIES)) == bool(disk_share)
+
+
 def test_a_misspelt_text_or_code_is_retrieved_from_many(trained):
     texts = [*TEXTS, "turntable PS-LX350H", "退款要多久"]
     index = Index(texts, trained)
     for query, row in [("pslx350h", -2), ("退款多久", -1), (TEXTS[100].upper().replace("E", "", 1), 100)]:
-        ((candidates, _),) = index.score_candidates(index.read_queries([query]), top_k=1)
+        ((candidates, *_),) = index.score_candidates(index.read_queries([query]), top_k=1)
         assert row % len(texts) in candidates
         assert len(candidates) == 20
 
@@ -112,6 +148,25 @@ def test_each_group_gives_its_best_row_once(starter):
     assert sorted(map(str, (hit["group"] for hit in hits))) == ["0", "1", "None", "None"]
     index.add(["Do you ship abroad?"], groups=["shipping"])
     assert index.search(["Do you ship abroad?"])[0][0]["group"] == "shipping"
+
+
+def test_rows_that_agree_outweigh_one_better_row_but_never_the_query_itself(embedder):
+    words = sorted(
+        set(" ".join(TEXTS).lower().split()) & SentenceTransformer(str(embedder)).tokenizer.get_vocab().keys()
+    )
+    query = " ".join(words[10:30])
+    texts = [f"how {query} {words[40]}", *(f"how {query} {word} {words[50]}" for word in words[41:47])]
+    plain = sorted(Index(texts, embedder).search(query, top_k=7, **ALL)[0], key=lambda hit: hit["corpus_id"])
+    cosines = np.array(scores([plain]))
+    index = Index(texts, embedder, groups=["one"] + ["many"] * 6)
+    pooled = min(np.log(np.exp(20 * np.sort(cosines[1:])[-5:]).sum()) / 20, 1)
+    (hits,) = index.search(query)
+    assert cosines.argmax() == 0
+    assert [(hit["group"], hit["score"]) for hit in hits] == [
+        ("many", pytest.approx(pooled)),
+        ("one", pytest.approx(cosines[0])),
+    ]
+    assert index.search(texts[0].upper())[0][0]["group"] == "one"
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -193,7 +248,7 @@ def test_bad_input(starter, action, message):
         action(starter)
 
 
-@pytest.mark.parametrize("model", ["trained", "embedder"])
+@pytest.mark.parametrize("model", ["trained", "embedder", "on_encoder"])
 def test_an_index_is_the_same_when_grown_saved_or_sent(model, request, tmp_path):
     shutil.copytree(request.getfixturevalue(model), tmp_path / "model")
     rows = [{"text": text, "intent": f"i{row % 40}"} for row, text in enumerate(TEXTS[:120])]

@@ -59,7 +59,7 @@ def run_search(args: Namespace) -> None:
         "%s of %s queries have a match, at threshold %g.", f"{matched:,}", f"{len(found):,}", threshold
     )
     if args.review:
-        best = [(texts[:REVIEWED_CANDIDATES], scores[:REVIEWED_CANDIDATES]) for texts, scores in scored]
+        best = [(each.texts[:REVIEWED_CANDIDATES], each.scores[:REVIEWED_CANDIDATES]) for each in scored]
         queries = np.repeat(np.arange(len(best)), [len(texts) for texts, _ in best])
         write_review(
             args.review,
@@ -74,7 +74,7 @@ def run_dedupe(args: Namespace) -> None:
     check_outputs(args, args.collection)
     index = open_index(args)
     representatives, scores = index.representatives(args.threshold)
-    corpus, threshold = index.corpus, index.search_threshold(args.threshold, 1)
+    corpus, threshold = index.corpus, index.duplicate_threshold(args.threshold)
     groups = number(representatives.tolist())[1]
     sizes = np.bincount(groups)
     if index.judge.bounded:  # a text is a perfect match for itself

@@ -29,26 +29,21 @@ class Encodable:
         return np.split(rows, np.flatnonzero(np.diff(numbers)) + 1)
 
 
-def logits_in_blocks(
-    engine: Engine, first: Encodable, p: np.ndarray, second: Encodable, q: np.ndarray
-) -> np.ndarray:
+def logits_in_blocks(engine: Engine, texts: Encodable, p: np.ndarray, q: np.ndarray) -> np.ndarray:
     """Two blocks are in memory at a time. If one holds all the texts, it is encoded once and kept."""
-    fits = first is second and first.shares.sum() < 1
-    first_blocks = (
-        [np.arange(len(first.shares))] if fits else first.blocks(np.union1d(p, q if first is second else p))
-    )
-    second_blocks = first_blocks if first is second else second.blocks(np.unique(q))
+    fits = texts.shares.sum() < 1
+    blocks = [np.arange(len(texts.shares))] if fits else texts.blocks(np.union1d(p, q))
     places, logits = [], []
     with progress_bar("Matching", len(p), " pairs") as progress:
-        for rows in first_blocks:
+        for rows in blocks:
             if not (here := (p >= rows[0]) & (p <= rows[-1])).any():
                 continue
-            encoded = first.whole if fits else first.encode(rows)
-            for block in second_blocks:
+            encoded = texts.whole if fits else texts.encode(rows)
+            for block in blocks:
                 if not len(pairs := np.flatnonzero(here & (q >= block[0]) & (q <= block[-1]))):
                     continue
                 others = block if block is rows else np.unique(q[pairs])
-                partners = encoded if block is rows else second.encode(others)
+                partners = encoded if block is rows else texts.encode(others)
                 for step in np.split(pairs, range(STEP_PAIRS, len(pairs), STEP_PAIRS)):
                     own, other = np.searchsorted(rows, p[step]), np.searchsorted(others, q[step])
                     places.append(step)

@@ -90,7 +90,9 @@ def merge(count: int, first: np.ndarray, second: np.ndarray, margins: np.ndarray
         kept = between & hopeful[first] & hopeful[second]
         keys, places = np.unique(first[kept] * count + second[kept], return_inverse=True)
         first, second = np.divmod(keys, count)
-        margins, pairs = (np.bincount(places, values[kept], len(keys)) for values in (margins, pairs))
+        margins, pairs = (
+            np.bincount(places, values[kept], len(keys)).astype(float) for values in (margins, pairs)
+        )
 
 
 def centres_of(groups: np.ndarray, first: np.ndarray, second: np.ndarray, margins: np.ndarray) -> np.ndarray:

@@ -31,12 +31,9 @@ class Corpus:
         """`groups` is a column's name, or a value for each row. Each of `fields` is a layout to expect."""
         is_column = isinstance(groups, str | int)
         found = read_with_fields(source, fields, options | {"group": groups if is_column else None})
-        if is_column:
-            values = found.groups
-        else:
-            values = (
-                groups if groups is None else groups.tolist() if hasattr(groups, "tolist") else list(groups)
-            )
+        values: list[Any] | None = found.groups if is_column else None
+        if groups is not None and not is_column:
+            values = groups.tolist() if hasattr(groups, "tolist") else list(groups)
         if values is not None and len(values) != len(found):
             raise InputError(f"Expected a group for each of {len(found):,} rows, but got {len(values):,}.")
         values = values and [value if as_text(value).strip() else None for value in values]
@@ -59,7 +56,7 @@ class Corpus:
         rows = [[*row, *padding] for row in self.rows] if padding else self.rows
         added = [[*map(dict(zip(their_names, row, strict=True)).get, names)] for row in more.rows]
         groups = self.groups and self.groups + (more.groups or [])
-        return replace(self, names=names, rows=rows + added, texts=self.texts + more.texts, groups=groups)
+        return replace(self, names=names, rows=[*rows, *added], texts=self.texts + more.texts, groups=groups)
 
     def bare(self) -> "Corpus":
         """Without what it has worked out so far, so that equal rows pickle alike."""
@@ -67,9 +64,8 @@ class Corpus:
 
     def described(self) -> str:
         empty = int((self.places < 0).sum())
-        return f"{len(self.texts):,} rows of {listed(self.columns)}" + f", {empty:,} of them empty" * bool(
-            empty
-        )
+        rows = f"{len(self.texts):,} rows of {listed(self.columns)}"
+        return f"{rows}, {empty:,} of them empty" if empty else rows
 
     @cached_property
     def distinct(self) -> list[str]:
@@ -93,7 +89,7 @@ class Corpus:
 
     @cached_property
     def answers(self) -> int:
-        return len(set(map(self.answer_of, np.flatnonzero(self.places >= 0))))
+        return len(set(map(self.answer_of, np.flatnonzero(self.places >= 0).tolist())))
 
     def answer_of(self, row: int) -> Any:
         """Rows with the same answer give one hit between them."""

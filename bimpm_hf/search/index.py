@@ -21,6 +21,7 @@ from .storage import MODEL_FOLDER, Stored, is_index, read_index, require_index, 
 logger = logging.getLogger(__name__)
 
 STEP_QUERIES = 10_000  # held ready at a time
+SEARCH_COSINE, DUPLICATE_COSINE = 0.6, 0.8  # default thresholds; docs/collections.md has the measurements
 
 
 class Index:
@@ -132,8 +133,7 @@ class Index:
 
     def representatives(self, threshold: float | None = None) -> tuple[np.ndarray, np.ndarray]:
         """For each row, the row that stands for its group, and their score: NaN if the texts are the same."""
-        if (threshold := self.judge.threshold(threshold)) is None:
-            raise InputError("The model's scores have no known scale; give the `threshold=` of a duplicate.")
+        threshold = self.duplicate_threshold(threshold)
         corpus, score = self.corpus, partial(self.shelf.scores, self.shelf)
         texts, scores = cluster(len(corpus.distinct), self.links(), threshold, score)
         rows, starts = corpus.by_text
@@ -148,8 +148,13 @@ class Index:
     def search_threshold(self, threshold: float | None, top_k: int) -> float:
         if top_k < 1:
             raise InputError(f"`top_k=` must be 1 or more, but is {top_k}.")
-        threshold = self.judge.threshold(threshold)
+        threshold = self.judge.threshold(threshold, SEARCH_COSINE)
         return -np.inf if threshold is None else threshold
+
+    def duplicate_threshold(self, threshold: float | None) -> float:
+        if (threshold := self.judge.threshold(threshold, DUPLICATE_COSINE)) is None:
+            raise InputError("The model's scores have no known scale; give the `threshold=` of a duplicate.")
+        return threshold
 
     def read_queries(self, queries: Any, **options: Any) -> Corpus:
         return Corpus.read(as_rows(queries), None, [*self.judge.fields[::-1], self.corpus.columns], options)
@@ -161,13 +166,14 @@ class Index:
                 queries = self.judge.shelf(is_query=True)
                 queries.add(asked.distinct[start : start + STEP_QUERIES])
                 found = [hits.candidates(each, top_k, self.corpus) for each in self.shelf.similar(queries)]
-                counts = [len(texts) for texts in found]
-                scores = self.shelf.scores(
-                    queries, np.repeat(np.arange(len(found)), counts), np.concatenate(found)
-                )
-                for texts, own in zip(found, np.split(scores, np.cumsum(counts)[:-1]), strict=True):
+                counts = [len(texts) for texts, _ in found]
+                askers = np.repeat(np.arange(len(found)), counts)
+                scores = self.shelf.scores(queries, askers, np.concatenate([texts for texts, _ in found]))
+                for (texts, likeness), own in zip(
+                    found, np.split(scores, np.cumsum(counts)[:-1]), strict=True
+                ):
                     order = np.argsort(-own, kind="stable")
-                    yield texts[order], own[order]
+                    yield Scored(texts[order], own[order], likeness[order])
                 progress.update(len(found))
 
     def hits(
@@ -175,10 +181,14 @@ class Index:
     ) -> list[list[Hit]]:
         if one_to_one:
             return hits.one_to_one(scored, asked, self.corpus, threshold)
-        return [
-            hits.hits_of(scored[place], self.corpus, top_k, threshold) if place >= 0 else []
-            for place in asked.places.tolist()
-        ]
+
+        def hits_of(place: int) -> list[Hit]:
+            if self.corpus.groups is None:
+                return hits.row_hits(scored[place], self.corpus, top_k, threshold)
+            groups = hits.group_hits(asked.distinct[place], scored[place], self.corpus, self.judge.pooling)
+            return [hit for hit in groups[:top_k] if hit["score"] >= threshold]
+
+        return [hits_of(place) if place >= 0 else [] for place in asked.places.tolist()]
 
     def links(self) -> Links:
         """Each text with its neighbours, scored once. They are kept, so another threshold costs little."""
@@ -187,7 +197,7 @@ class Index:
             near = np.empty((count, min(NEIGHBOURS + 1, count)), dtype=np.int64)  # with the text itself
             with progress_bar("Retrieving", count, " texts") as progress:
                 for text, similar in enumerate(self.shelf.similar(self.shelf)):
-                    near[text] = hits.nearest(similar, near.shape[1], count)
+                    near[text] = hits.nearest(similar, near.shape[1], count)[0]
                     progress.update()
             own = np.arange(count)[:, None]
             keys = np.minimum(own, near) * count + np.maximum(own, near)

@@ -10,9 +10,8 @@ from ..errors import InputError
 from ..runtime.checkpoints import find_folder, is_ours, model_digest, model_files, require_unchanged
 from ..runtime.matcher import Matcher
 from ..runtime.other_models import kind_of, open_other_model
-from .shelves import CosineShelf, Shelf, WordShelf
-
-COSINE_THRESHOLD = 0.8  # measured for all-MiniLM-L6-v2; see the docs
+from .pooling import COSINE_WEIGHT, SPELLING_WEIGHT, Pooling
+from .shelves import CosineShelf, EncoderShelf, Shelf, WordShelf
 
 
 @dataclass
@@ -44,6 +43,9 @@ class Judge:
         self.model = model if isinstance(model, Matcher) else open_model(model, device, revision)
         self.fields = list(getattr(self.model, "fields", None) or ())[::-1]
         self.bounded = isinstance(self.model, Embedder) or self.model.task.kind != "scores"
+        self.on_encoder = isinstance(self.model, Matcher) and hasattr(self.model.config, "encoder_config")
+        scale = "cosine" if isinstance(self.model, Embedder) else "probability" if self.bounded else "other"
+        self.pooling = Pooling(scale, COSINE_WEIGHT if self.on_encoder else SPELLING_WEIGHT)
 
     def choose(self, label: str | None) -> None:
         """The class whose probability is the score."""
@@ -57,18 +59,20 @@ class Judge:
         shelf: Any
         if isinstance(self.model, Embedder):
             shelf = CosineShelf(self.model.model, is_query)
+        elif self.on_encoder:
+            shelf = EncoderShelf(self.model, self.column, is_query)
         else:
             shelf = WordShelf(self.model, self.column)
         return shelf
 
-    def threshold(self, given: float | None) -> float | None:
+    def threshold(self, given: float | None, for_cosines: float) -> float | None:
         """None if there is no default, as the scores have no known scale."""
         if given is not None:
             if math.isnan(given) or (self.bounded and given > 1):
                 raise InputError(f"`threshold=` must be a score that the model can give, but is {given}.")
             return given
         if isinstance(self.model, Embedder):
-            return COSINE_THRESHOLD
+            return for_cosines
         return 0.5 if self.bounded else None
 
 

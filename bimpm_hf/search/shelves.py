@@ -7,12 +7,15 @@ import numpy as np
 from scipy import sparse
 
 from ..runtime.matcher import Matcher
-from ..runtime.sentences import Sentences, read_sentences
+from ..runtime.scoring import work
+from ..runtime.sentences import FIRST, SECOND, Sentences, Tally, read_sentences
 from .blocks import Encodable, logits_in_blocks, progress_bar
+from .encoded_texts import EncodedTexts
 from .spelling import Postings, Similar, count_features
 
 WORD_BLOCK = 1_000_000  # ids that a word model holds encoded, which is about half a gigabyte
 SIMILARITIES = 20_000_000  # cosines computed at once
+STEP_CHARACTERS = 250_000  # of the pairs that a model on an encoder matches at once; about 200 MB
 STEP = 512  # texts that a transformer reads between two looks at the progress
 
 
@@ -62,7 +65,7 @@ class WordShelf:
         texts = Encodable(lambda rows: engine.encode(sentences.subset(rows)), sentences.lengths / WORD_BLOCK)
         if queries is self:  # grouping comes back for more pairs
             texts = self.encodable = self.encodable or texts
-        logits = logits_in_blocks(engine, texts, p, texts, q)
+        logits = logits_in_blocks(engine, texts, p, q)
         return self.matcher.task.activate(logits)[:, self.column]
 
 
@@ -90,6 +93,42 @@ class VectorShelf:
         for start in range(0, len(queries.vectors), step):
             for cosines in queries.vectors[start : start + step] @ self.vectors.T:
                 yield rows, cosines
+
+
+class EncoderShelf(VectorShelf):
+    """For a model on an encoder. It keeps the encoder's states, since they are most of the work."""
+
+    def __init__(self, matcher: Matcher, column: int, is_query: bool) -> None:
+        super().__init__()
+        self.matcher, self.column = matcher, column
+        self.texts: list[str] = []
+        self.tally: Tally | None = None
+        scorer = matcher.scorer
+        self.as_first = EncodedTexts(scorer, FIRST)
+        self.as_second = EncodedTexts(scorer, SECOND) if scorer.sides_differ else self.as_first
+        self.own = self.as_first if is_query else self.as_second
+
+    def add(self, texts: list[str], vectors: np.ndarray | None = None) -> None:
+        with self.matcher.tallying() as self.tally:
+            super().add(texts, vectors)
+        self.texts = self.texts + texts
+
+    def embed(self, texts: list[str]) -> np.ndarray:
+        return self.own.get(texts, self.tally).sentence_vectors(self.matcher.config.pooling)
+
+    def scores(self, queries: "EncoderShelf", p: np.ndarray, q: np.ndarray) -> np.ndarray:
+        engine: Any = self.matcher.scorer.engine
+        pairs = zip(p.tolist(), q.tolist(), strict=True)
+        steps = np.cumsum([work(queries.texts[a]) + work(self.texts[b]) for a, b in pairs]) // STEP_CHARACTERS
+        logits = []
+        with progress_bar("Matching", len(p), " pairs") as progress:
+            for step in np.split(np.stack([p, q]), np.flatnonzero(np.diff(steps)) + 1, axis=1):
+                (asked, own), (found, other) = (np.unique(side, return_inverse=True) for side in step)
+                first = engine.from_arrays(queries.as_first.get([queries.texts[at] for at in asked]))
+                second = engine.from_arrays(self.as_second.get([self.texts[at] for at in found]))
+                logits.append(engine.logits(first, own, second, other))
+                progress.update(len(own))
+        return self.matcher.task.activate(np.concatenate(logits))[:, self.column]
 
 
 class CosineShelf(VectorShelf):
