@@ -1,7 +1,9 @@
 """The benchmark data sets, from a folder of `<name>/<split>.*` files or from the Hub."""
 
+import re
 from argparse import ArgumentParser
 from pathlib import Path
+from random import Random
 
 from datasets import Dataset, DatasetDict
 
@@ -33,3 +35,27 @@ def pairs_of(rows: Dataset) -> list[tuple[str, str]]:
 def subset(data: DatasetDict, rows: int, seed: int = 0) -> DatasetDict:
     train = data["train"].shuffle(seed)
     return DatasetDict({**data, "train": train.take(min(rows, len(train))).flatten_indices()})
+
+
+def with_typo(text: str, random: Random) -> str:
+    """With a letter dropped, doubled or swapped in one word of five letters or more, if it has one."""
+    if not (words := list(re.finditer(r"[A-Za-z]{5,}", text))):
+        return text
+    word = random.choice(words)
+    at = random.randrange(word.start(), word.end() - 1)
+    return (
+        text[:at]
+        + random.choice([text[at + 1], text[at] + text[at : at + 2], text[at + 1] + text[at]])
+        + text[at + 2 :]
+    )
+
+
+def misspelt(rows: Dataset) -> Dataset:
+    """Each pair with a typo in one of its two texts."""
+    random = Random(0)
+
+    def changed(row: dict[str, str]) -> dict[str, str]:
+        side = random.choice(["text", "text_pair"])
+        return {side: with_typo(row[side], random)}
+
+    return rows.map(changed, keep_in_memory=True, load_from_cache_file=False)

@@ -72,10 +72,10 @@ class TabledWords(WordLayer):
         if words.config.char_hidden_size:
             self.character_lstm: Any = OnnxRecurrent(words.character_lstm)
         entries = words.known(torch.arange(words.config.vocab_size))[0]
-        self.columns = nn.ModuleList(Column(values, int8) for values in entries)
+        self.columns = nn.ModuleDict({name: Column(values, int8) for name, values in entries.items()})
 
     def known(self, ids: Tensor) -> tuple[Entries, Tensor]:
-        return Entries(*(column(ids) for column in self.columns)), torch.arange(ids.shape[0])
+        return {name: column(ids) for name, column in self.columns.items()}, torch.arange(ids.shape[0])
 
 
 class Column(nn.Module):

@@ -19,9 +19,8 @@ import torch
 from transformers import set_seed
 
 import bimpm_hf
-from bimpm_hf import BiMPMForSequenceClassification, BiMPMTokenizer, load_vectors
+from bimpm_hf import BiMPMTokenizer
 from bimpm_hf.evaluation.metrics import measure
-from bimpm_hf.models import vocabulary
 from bimpm_hf.pairs.pairs import Pairs
 from bimpm_hf.pairs.splits import read_splits
 from bimpm_hf.runtime.checkpoints import CARD_FILE
@@ -35,11 +34,9 @@ from bimpm_hf.training.losses import batch_loss
 from bimpm_hf.training.presets import ACCURATE, RANKING_NOISE, Recipe
 from bimpm_hf.training.teachers import load_teacher
 from bimpm_hf.training.trainer import PairTrainer, training_arguments
-from bimpm_hf.training.vocabulary import WordCounts
-from bimpm_hf.vectors.loading import DEFAULT_VECTORS
+from bimpm_hf.training.vocabulary import count_words
 
 TEACHER = "cross-encoder/ms-marco-MiniLM-L6-v2"
-MAX_WORDS = 40_000  # in float16, the folder then stays under 12 MB
 PRESET = replace(ACCURATE, max_word_size=128, muon=False)
 DUPLICATES = Task("classes", ("not_duplicate", "duplicate"))
 INFERENCE = Task("classes", ("entailment", "neutral", "contradiction"))
@@ -89,46 +86,6 @@ def task_config(task: Task) -> dict[str, Any]:
 
 def open_folder(folder: Path) -> tuple[Any, BiMPMTokenizer]:
     return load_model(folder), BiMPMTokenizer.from_pretrained(folder)
-
-
-def widen_vocabulary(folder: Path, others: list[Pairs]) -> tuple[Any, BiMPMTokenizer]:
-    """The Quora model without the stray letters of other scripts, and with the other sets' common words."""
-    old, tokenizer = open_folder(folder)
-    ids = torch.arange(vocabulary.FIRST_WORD, len(tokenizer))
-    words = tokenizer.known_words()
-    vectors = old.backbone.words.known(ids)[0].vectors.detach()
-    kept = {
-        w: v for w, v in zip(words, vectors, strict=True) if all(ord(c) < 0x250 or not c.isalpha() for c in w)
-    }
-
-    counts = WordCounts.of(
-        (text for pairs in others for pair in pairs for text in pair), tokenizer.backend_tokenizer
-    )
-    wanted = [
-        word
-        for word in counts.frequent_first()
-        if word not in kept and word.isascii() and counts.is_common(word)
-    ]
-    source = load_vectors(DEFAULT_VECTORS, max_words=0, needed=[*kept, *wanted[: MAX_WORDS - len(kept)]])
-    # The model's vectors are an affine image of the source's, which the words in both give away.
-    affine = torch.nn.functional.pad(torch.from_numpy(source.vectors), (0, 1), value=1).double()
-    shared = [row for row, word in enumerate(source.words) if word in kept]
-    mapping = torch.linalg.lstsq(
-        affine[shared], torch.stack([kept[source.words[row]] for row in shared]).double()
-    )
-    kept = dict(zip(source.words, (affine @ mapping.solution).float(), strict=True)) | kept
-
-    config = copy.deepcopy(old.config)
-    config.update(
-        {"vocab_size": vocabulary.FIRST_WORD + len(kept), "num_learned_words": 0, "word_scale": 1.0}
-    )
-    config.update(DUPLICATES.head_config())
-    model = BiMPMForSequenceClassification(config)
-    model.load_state_dict({k: v for k, v in old.state_dict().items() if ".words." not in k}, strict=False)
-    blank = old.backbone.words.known(torch.tensor([vocabulary.SEP]))[0].vectors
-    model.backbone.words.vectors.weight[vocabulary.SEP] = blank.detach()
-    model.backbone.words.set_words(vocabulary.FIRST_WORD, list(kept), torch.stack(list(kept.values())))
-    return model, BiMPMTokenizer.from_words(kept)
 
 
 def resize_outputs(model: Any, count: int) -> None:
@@ -225,7 +182,9 @@ def main() -> None:
         bimpm_hf.train(args.quora, first, preset=PRESET, symmetric=True, resume=True)
     if not (second / CARD_FILE).is_file():
         set_seed(0)
-        model, tokenizer = widen_vocabulary(first, [snli, wikiqa, trecqa])
+        model, tokenizer = open_folder(first)
+        texts = (text for pairs in (snli, wikiqa, trecqa) for pair in pairs for text in pair)
+        count_words(model.backbone.words, tokenizer, texts)
         parts = [Part(DUPLICATES, batches(model, tokenizer, duplicates))]
         parts += other_parts(model, tokenizer, snli, wikiqa, trecqa, args.work / "teacher")
         train_together(model, tokenizer, parts, 1.5e-3, validation)

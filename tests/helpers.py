@@ -28,6 +28,7 @@ ODD_PAIRS = [
 PAIRS = [row[:2] for row in ROWS[:30]] + ODD_PAIRS
 WORDS = ["where", "is", "my", "order", "how", "do", "i", "?", "naïve", "退"]
 TINY = {"hidden_size": 12, "num_perspectives": 3, "aggregation_size": 10, "classifier_hidden_size": 12}
+SPELLING = {"spelling_size": 32, "num_hashed_words": 11, "typo_rate": 0.1, "char_hidden_size": 0}
 TINY_FLAGS = [f"--set={name}={value}" for name, value in TINY.items()]
 
 
@@ -64,8 +65,10 @@ def random_model(architecture="bimpm", seed=0, **values):
     with torch.no_grad():
         for name, weight in model.named_parameters():
             weight[1 if "offsets" in name else 0 :].normal_(std=0.5)
-    model.backbone.words.set_words(FIRST_WORD, WORDS, torch.randn(len(WORDS), config.word_size))
-    return model, BiMPMTokenizer.from_words(WORDS)
+    if config.num_hashed_words:
+        model.backbone.words.hashed.counters.random_(256)
+    model.backbone.words.set_vocabulary(WORDS, torch.randn(len(WORDS), config.word_size))
+    return model, BiMPMTokenizer.from_words(WORDS, whole_codes=config.spelling_size > 0)
 
 
 def load(folder, **options):

@@ -22,20 +22,16 @@ def folder(tmp_path):
     return save(*random_model(), tmp_path)
 
 
-def test_a_checkpoint_of_format_1_gives_its_logits():
-    """Never regenerate this folder: it stands for the checkpoints that users hold."""
-    expected = json.loads((STORED / "expected.json").read_bytes())
-    assert_close(logits_of(*load(STORED), expected["pairs"]), torch.tensor(expected["logits"]))
-    assert_close(
-        torch.from_numpy(Matcher(STORED).logits(expected["pairs"])), torch.tensor(expected["logits"])
-    )
-
-
-def test_an_export_of_format_1_gives_its_logits():
-    """Never regenerate this folder either. It was made from the other."""
-    expected = json.loads((STORED / "expected.json").read_bytes())
-    logits = Matcher(STORED.with_name("format_1_export")).logits(expected["pairs"])
-    assert_close(torch.from_numpy(logits), torch.tensor(expected["logits"]), atol=1e-4, rtol=0)
+@pytest.mark.parametrize("name", ["format_1", "format_2"])
+def test_a_stored_checkpoint_and_its_export_give_their_logits(name):
+    """Never regenerate these folders: they stand for what users hold."""
+    folder = STORED.with_name(name)
+    stored = json.loads((folder / "expected.json").read_bytes())
+    pairs, expected = stored["pairs"], torch.tensor(stored["logits"])
+    assert_close(logits_of(*load(folder), pairs), expected)
+    assert_close(torch.from_numpy(Matcher(folder).logits(pairs)), expected)
+    exported = Matcher(STORED.with_name(f"{name}_export")).logits(pairs)
+    assert_close(torch.from_numpy(exported), expected, atol=1e-4, rtol=0)
 
 
 @pytest.mark.parametrize(

@@ -5,14 +5,15 @@ import json
 import pytest
 import torch
 from encoders import random_model_on, save_encoder
-from helpers import PAIRS, encode, load, logits_of, random_model, run_python, save
+from helpers import PAIRS, SPELLING, encode, load, logits_of, random_model, run_python, save
 from torch.testing import assert_close
 from transformers import AutoModel
 
 from bimpm_hf import Matcher
 from bimpm_hf.architectures import MODEL_TYPES
 
-each_architecture = pytest.mark.parametrize("architecture", MODEL_TYPES)
+KINDS = [*MODEL_TYPES, "spelling"]
+each_architecture = pytest.mark.parametrize("architecture", KINDS)
 
 
 @pytest.fixture(scope="module")
@@ -23,6 +24,8 @@ def built(tmp_path_factory):
     def build(architecture, symmetric=False, **of_words):
         if architecture == "bimpm_encoder":
             return random_model_on(encoder, symmetric=symmetric)
+        if architecture == "spelling":
+            return random_model(symmetric=symmetric, word_features=True, **SPELLING, **of_words)
         return random_model(architecture, symmetric=symmetric, **of_words)
 
     return build
@@ -149,7 +152,7 @@ print(json.dumps(results))
 def test_a_saved_folder_loads_and_trains_without_the_package(built, tmp_path, monkeypatch):
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     monkeypatch.setenv("HF_HOME", str(tmp_path / "home"))
-    models = {name: built(name) for name in MODEL_TYPES}
+    models = {name: built(name) for name in KINDS}
     folders = [save(*parts, tmp_path / name) for name, parts in models.items()]
     output = run_python("-c", WITHOUT_THE_PACKAGE, json.dumps(PAIRS), *folders, cwd=tmp_path).stdout
     for parts, logits in zip(models.values(), json.loads(output.splitlines()[-1]), strict=True):

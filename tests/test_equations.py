@@ -1,6 +1,6 @@
 import numpy as np
 import torch
-from helpers import WORDS, encode, logits_of, random_model
+from helpers import SPELLING, WORDS, encode, logits_of, random_model
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from reference import reference_logits
@@ -12,10 +12,9 @@ from bimpm_hf.models.dropout import Dropout
 from bimpm_hf.models.grouping import group_by_length
 from bimpm_hf.models.matching import Matching
 from bimpm_hf.models.vocabulary import FIRST_WORD
-from bimpm_hf.models.words import unknown_vectors
 
 VOCABULARY = {word: FIRST_WORD + index for index, word in enumerate(WORDS)}
-ALL_WORDS = [*WORDS, "zzyzx", "ключ", "款", "x" * 40]
+ALL_WORDS = [*WORDS, "zzyzx", "ключ", "款", "x" * 40, "orders", "lx350h"]
 sentences = st.lists(st.sampled_from(ALL_WORDS), min_size=1, max_size=6)
 
 
@@ -43,6 +42,8 @@ def configs(draw):
         "num_labels": draw(st.integers(1, 3)),
         "char_hidden_size": draw(st.sampled_from([3, 0])),
         "num_learned_words": draw(st.sampled_from([0, 4])),
+        "num_hashed_words": draw(st.sampled_from([0, 5])),
+        "spelling_size": draw(st.sampled_from([0, 16])),
         "word_scale": draw(st.sampled_from([1.0, 0.5])),
         "max_sentence_length": draw(st.sampled_from([512, 3])),
         "aggregation": draw(st.sampled_from(["last", "max"])),
@@ -84,6 +85,12 @@ def test_a_batch_that_is_split_into_groups_equals_the_equations():
         assert_close(model(**inputs).logits, expected, atol=1e-9, rtol=0)
 
 
+def test_codes_and_misspelt_words_equal_the_equations():
+    pairs = [(["ps-lx350h", "33-1/3", "-", "my", "oder"], ["pslx350h", "order", "lx350", "/", "my"])]
+    model, inputs, expected = both_ways(SPELLING | {"word_features": True}, pairs)
+    assert_close(model(**inputs).logits, expected, atol=1e-9, rtol=0)
+
+
 def test_the_bare_config_has_the_papers_sizes():
     model = BiMPMForSequenceClassification(BiMPMConfig(vocab_size=300))
     shapes = {name: tuple(weight.shape) for name, weight in model.named_parameters()}
@@ -118,8 +125,10 @@ def tf32(values):
     return (values.contiguous().view(torch.int32) & -(2**13)).view(torch.float32)
 
 
-def test_unknown_words_get_unrelated_vectors_of_the_usual_norm():
-    vectors = unknown_vectors(["abc", "acb", "bac", "abcd", *map(str, range(300))], 300)
+def test_without_spelling_vectors_unknown_words_get_unrelated_vectors_of_the_usual_norm():
+    model, tokenizer = random_model(word_size=300, char_hidden_size=0)
+    ids = tokenizer(" ".join(["abc", "acb", "bac", "abcd", *map(str, range(300))])).input_ids
+    vectors = model.backbone.words(torch.tensor(ids)).words()
     assert (vectors.norm(dim=1) - 6).abs().max() < 1
     unit = torch.nn.functional.normalize(vectors)
     cosines = (unit @ unit.T).fill_diagonal_(0).abs()

@@ -1,4 +1,3 @@
-import json
 import logging
 import re
 
@@ -94,21 +93,6 @@ def test_a_nan_loss_stops_the_run_and_leaves_no_model(train, tmp_path):
     with pytest.raises(InputError, match=r"NaN.*learning_rate="):
         train(PAIRS_FILE, learning_rate=1e30)
     assert not any((tmp_path / "out").iterdir())
-
-
-def test_rare_strings_stay_out_of_the_vocabulary(vectors):
-    private = [
-        (f"mail quillfeather{i % 2}@wrenmoor.example about case 88213007, part {i}", "thanks", i % 2)
-        for i in range(20)
-    ]
-    rows = [
-        *private,
-        *[("ask Ottoline", f"about it {i}", 1) for i in range(9)],
-        *[(f"widget {i}", "ok", 0) for i in range(6)],
-    ]
-    known = json.dumps(new_model(rows, vectors)[1].get_vocab())
-    assert not any(word in known for word in ("quillfeather", "wrenmoor", "88213007", "ottoline"))
-    assert "widget" in known
 
 
 def test_the_paper_preset_is_the_bare_config_with_the_files_vectors(vectors):
@@ -213,15 +197,6 @@ def test_calibration_recovers_the_true_probabilities():
     truth = (logits / 3 + torch.tensor([0, -1])).softmax(1)[:, 1].numpy()
     calibrate(model, logits.numpy(), (random.random(len(truth)) < truth).astype(int))
     assert_allclose(model.head.output(hidden).softmax(1)[:, 1].detach(), truth, atol=0.03)
-
-
-def test_a_rare_word_is_not_marked_by_its_place_in_the_vocabulary(vectors):
-    plain = [("how do i", f"pay {index}", index % 2) for index in range(20)]
-    vocabularies = [
-        new_model(rows, vectors)[1].get_vocab() for rows in (plain, [*plain, ("how", "warranty", 1)])
-    ]
-    assert "▁warranty" in vocabularies[0]
-    assert vocabularies[0] == vocabularies[1]
 
 
 def test_a_folder_with_someone_elses_checkpoints_is_not_resumed(train, tmp_path):

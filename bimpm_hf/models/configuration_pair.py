@@ -19,15 +19,19 @@ class PairConfig(PreTrainedConfig):
         word_size: Width of a word vector.
         word_scale: Multiplies the stored vectors, so that every source arrives at the same norm.
         freeze_word_vectors: Whether the stored vectors stay as they are in training.
-        num_learned_words: The last so many words add a trained offset to their stored vector.
+        num_learned_words: The last so many words, such as those of `add_tokens`, each have a trained offset.
+        num_hashed_words: Rows of trained offsets that all common words share, by a hash; 0 leaves them out.
+        spelling_size: Width of a word's spelling vector; 0 leaves spelling vectors out.
         char_size: Width of a character (UTF-8 byte) embedding.
         char_hidden_size: Units of the character LSTM; 0 leaves it out.
-        max_word_length: Bytes of a word that the character LSTM reads.
+        max_word_length: Bytes of a word that the character LSTM reads, or a known word's spelling vector.
         max_sentence_length: Words of a sentence that the model reads.
         hidden_size: Units of the context layer, in each direction.
         classifier_hidden_size: Units of the head's hidden layer.
         dropout: Applied after each layer.
         word_noise: In training, each distinct word moves at random by this share of a vector's norm.
+        typo_rate: In training, this share of the longer words is misspelt. It needs spelling vectors.
+        unknown_word_share: How much of the training text was outside the vocabulary.
         symmetric: Whether (a, b) and (b, a) must get the same logits.
         score_mean, score_scale: Map the head's output to the range of the scores that it predicts.
         record_fields: For a model of records, the fields that make the text of each side.
@@ -41,6 +45,8 @@ class PairConfig(PreTrainedConfig):
     minimums: ClassVar[dict[str, int]] = {
         "vocab_size": FIRST_WORD,
         "num_learned_words": 0,
+        "num_hashed_words": 0,
+        "spelling_size": 0,
         "char_hidden_size": 0,
         "pad_token_id": 0,
     }
@@ -50,6 +56,8 @@ class PairConfig(PreTrainedConfig):
     word_scale: float | int = 1.0
     freeze_word_vectors: bool = True
     num_learned_words: int = 0
+    num_hashed_words: int = 0
+    spelling_size: int = 0
     char_size: int = 20
     char_hidden_size: int = 50
     max_word_length: int = 16
@@ -58,6 +66,8 @@ class PairConfig(PreTrainedConfig):
     classifier_hidden_size: int = 200
     dropout: float | int = 0.1
     word_noise: float | int = 0.0
+    typo_rate: float | int = 0.0
+    unknown_word_share: float | int = 0.0
     symmetric: bool = False
     score_mean: float | int = 0.0
     score_scale: float | int = 1.0
@@ -91,7 +101,11 @@ class PairConfig(PreTrainedConfig):
 
     @property
     def needed_format(self) -> int:
-        return 1
+        return 2 if self.num_hashed_words or self.spelling_size else 1
+
+    @property
+    def reads_spellings(self) -> bool:
+        return bool(self.char_hidden_size or self.spelling_size)
 
     @property
     def output_names(self) -> list[str]:
@@ -111,6 +125,8 @@ class PairConfig(PreTrainedConfig):
             raise ValueError(f"dropout must be at least 0 and below 1, but is {self.dropout}.")
         if not 0 <= self.word_noise <= 10:
             raise ValueError(f"word_noise must be from 0 to 10, but is {self.word_noise}.")
+        if not 0 <= self.typo_rate <= 1:
+            raise ValueError(f"typo_rate must be from 0 to 1, but is {self.typo_rate}.")
         if self.num_learned_words > self.vocab_size - FIRST_WORD:
             raise ValueError(
                 f"num_learned_words must be at most {self.vocab_size - FIRST_WORD}, all the words."

@@ -30,7 +30,8 @@ class Pieces:
     spans: Spans
 
     def padded(self, spans: Spans) -> "Pieces":
-        return Pieces(*(take(part, spans.positions) for part in (self.ids, self.states, self.norms)), spans)
+        ids, states, norms = (take(part, spans.positions) for part in (self.ids, self.states, self.norms))
+        return Pieces(ids, states, norms, spans)
 
     def layers(self) -> list[tuple[Tensor, Tensor]]:
         """The states (..., width) and norms (..., 1) of the middle layer, and of the last."""

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from .configuration_bimpm import BiMPMConfig
-from .features import NUM_WORD_FEATURES, word_features
+from .features import count_features, word_features
 from .matching import Matching
 from .modeling_pair import PairForSequenceClassification, PairModel, Side
 from .ragged import Ragged, Spans
@@ -34,7 +34,7 @@ class BiMPMModel(PairModel):
     def reading_layers(self) -> tuple[nn.Module, nn.Module, int]:
         """Layers 1 and 2, and the number of `word_features`."""
         words = WordLayer(self.config)
-        return words, LSTM(words.output_size, self.config.hidden_size), NUM_WORD_FEATURES
+        return words, LSTM(words.output_size, self.config.hidden_size), count_features(self.config)
 
     def word_features(self, p: Side, q: Side) -> list[Tensor]:
         return word_features(p.words, p.spans, q.words, q.spans)

@@ -28,6 +28,25 @@ class Letters:
         places = torch.arange(len(values)) - take(Spans.end_to_end(lengths).starts, owners)
         return cls(values, places, owners, len(words))
 
+    @classmethod
+    def from_padded(cls, spellings: Tensor) -> "Letters":
+        """From rows of bytes, filled up with zeros."""
+        count, width = spellings.shape
+        cells = where_true(spellings != 0)
+        return cls(take(spellings.flatten(), cells).long(), cells % width, cells // width, count)
+
+    def __add__(self, other: "Letters") -> "Letters":
+        return Letters(
+            torch.cat([self.values, other.values]),
+            torch.cat([self.places, other.places]),
+            torch.cat([self.owners, other.owners + self.count]),
+            self.count + other.count,
+        )
+
+    def sum(self, values: Tensor) -> Tensor:
+        """(count,): for each word, the sum of a number for each of its bytes."""
+        return values.new_zeros(self.count).scatter_add(0, self.owners, values)
+
     def padded(self, width: int) -> Tensor:
         """(count, width): each word's first bytes, then zeros."""
         cells = self.owners * (width + 1) + self.places.clamp(max=width)  # a spare column takes the rest

@@ -14,6 +14,7 @@ from transformers.utils import cached_file
 
 from .compatibility import check_tokenizer
 from .configuration_pair import PairConfig
+from .hashed_words import HashedWords
 from .words import WORD_NORM, WordLayer
 
 HUB_OPTIONS = ("cache_dir", "force_download", "local_files_only", "revision", "subfolder", "token")
@@ -49,8 +50,11 @@ class PairPreTrainedModel(PreTrainedModel):
             init.normal_(
                 module.weight, std=0 if is_offsets else min(WORD_NORM / module.embedding_dim**0.5, 0.5)
             )
-        elif isinstance(module, WordLayer) and self.config.char_hidden_size:
+        elif isinstance(module, WordLayer) and self.config.reads_spellings:
             init.zeros_(module.spellings)
+        elif isinstance(module, HashedWords):
+            init.zeros_(module.offsets)
+            init.zeros_(module.counters)
 
     def post_init(self) -> None:
         super().post_init()

@@ -10,7 +10,7 @@ from tokenizers.models import BPE
 from transformers import TokenizersBackend
 from transformers.tokenization_utils_base import VERY_LARGE_INTEGER
 
-from .vocabulary import FIRST_WORD, INVISIBLE, MARKER, PAD, SEP, WORD, tokens_for
+from .vocabulary import CODE, FIRST_WORD, INVISIBLE, MARKER, PAD, SEP, WORD, tokens_for
 
 OLD_MAX_LENGTH = 4096  # in folders of format 1
 
@@ -22,8 +22,11 @@ class BiMPMTokenizer(TokenizersBackend):
     _auto_class = "AutoTokenizer"
 
     @classmethod
-    def from_words(cls, words: Iterable[str], do_lower_case: bool = True) -> Self:
-        """A tokenizer that knows `words`, which are distinct and spelled as it would spell them."""
+    def from_words(cls, words: Iterable[str], do_lower_case: bool = True, whole_codes: bool = False) -> Self:
+        """A tokenizer that knows `words`, which are distinct and spelled as it would spell them.
+
+        With `whole_codes`, a code such as ps-lx350h is one word, which suits a model with spelling vectors.
+        """
         tokens = tokens_for(words)
         vocab = {token: index for index, token in enumerate(tokens)}
         backend = Tokenizer(BPE(vocab, merges=[], byte_fallback=True, ignore_merges=True))
@@ -38,7 +41,9 @@ class BiMPMTokenizer(TokenizersBackend):
         )
         backend.pre_tokenizer = pre_tokenizers.Sequence(
             [
-                pre_tokenizers.Split(Regex(WORD), behavior="removed", invert=True),
+                pre_tokenizers.Split(
+                    Regex(f"{CODE}|{WORD}" if whole_codes else WORD), behavior="removed", invert=True
+                ),
                 pre_tokenizers.Metaspace(MARKER, prepend_scheme="always", split=False),
             ]
         )

@@ -120,7 +120,7 @@ class Matcher:
     @contextmanager
     def tallying(self) -> Iterator[Tally]:
         """Afterwards, warn of what the model could not read. Of unknown words, once is enough."""
-        yield (tally := Tally(self.config.max_sentence_length))
+        yield (tally := Tally.of(self.config))
         tally.warn_of_cuts()
         self._warned = self._warned or tally.warn_of_unknown_words()
 

@@ -68,10 +68,15 @@ class Tally:
     """What the user should know about the text that a model has read."""
 
     max_words: int
+    usually_unknown: float = 0  # the share of such words in the model's training text
     truncated: int = 0
     words: int = 0
     unknown: int = 0
     unit: str = "words"
+
+    @classmethod
+    def of(cls, config: Any) -> "Tally":
+        return cls(config.max_sentence_length, getattr(config, "unknown_word_share", 0))
 
     def add(self, sentences: Sentences, places: np.ndarray) -> None:
         self.truncated += int((sentences.word_counts[places] > self.max_words).sum())
@@ -86,7 +91,7 @@ class Tally:
 
     def warn_of_unknown_words(self) -> bool:
         """Returns whether there was cause to."""
-        if mostly_unknown := self.unknown > max(self.words / 2, 2):
+        if mostly_unknown := self.unknown > max(self.words * (1 + self.usually_unknown) / 2, 2):
             logger.warning(
                 "The model's vocabulary does not cover this text (%.0f%% of its words are unknown), so its "
                 "scores say little; train a model from scratch on text like it.",

@@ -48,7 +48,7 @@ class Batches(torch.utils.data.Dataset):
         config: Any,
         seed: int,
     ) -> "Batches":
-        tally = Tally(config.max_sentence_length)
+        tally = Tally.of(config)
         sentences, places = read_pairs(tokenizer.backend_tokenizer, pairs, tally)
         tally.warn_of_cuts()
         # Not every device has float64.

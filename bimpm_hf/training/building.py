@@ -22,7 +22,7 @@ from ..pairs.pairs import Pairs
 from ..vectors.loading import DEFAULT_VECTORS, open_vectors
 from .presets import SMALL_DATA, Preset
 from .splits import Splits
-from .vocabulary import build_vocabulary
+from .vocabulary import build_vocabulary, count_words
 
 logger = logging.getLogger(__name__)
 
@@ -31,6 +31,7 @@ DECIDED_BY_DATA = (
     "word_size",
     "word_scale",
     "num_learned_words",
+    "unknown_word_share",
     "score_mean",
     "score_scale",
     "sources",
@@ -55,7 +56,7 @@ class NewModel:
         settable = [field.name for field in fields(self.config(values)) if field.name not in not_ours]
         check_settable(values, settable, name)
         # The default may need a download, which can wait until the data has been read.
-        self.vectors = open_vectors(vectors) if vectors else DEFAULT_VECTORS
+        self.vectors = open_vectors(vectors) if vectors else None
         source = str(vectors or DEFAULT_VECTORS)
         self.identity = [name, source if is_hub_id(source) else str(Path(source).expanduser().resolve())]
 
@@ -67,21 +68,21 @@ class NewModel:
         assert pairs.task
         suggest_pretrained(pairs)
         preset, texts = self.preset, pairs.texts + pairs.text_pairs
-        vocabulary = build_vocabulary(
-            texts, self.vectors, preset.max_word_size, preset.learned_words, preset.learned_words > 0
-        )
+        whole_codes = self.config(self.values).spelling_size > 0
+        vocabulary = build_vocabulary(texts, self.vectors, preset.max_word_size, whole_codes)
         fitted = {
             "vocab_size": FIRST_WORD + len(vocabulary.words),
             "word_size": vocabulary.vectors.shape[1],
             "word_scale": vocabulary.scale,
-            "num_learned_words": vocabulary.num_learned,
             "record_fields": pairs.fields,
             "sources": [f"vectors: {vocabulary.source}"],
         }
         values = head_config(pairs) | preset.config_for(pairs.task) | self.values | fitted
         model = self.model_class(self.config(values))
-        model.backbone.words.set_words(FIRST_WORD, vocabulary.words, torch.from_numpy(vocabulary.vectors))
-        return model, BiMPMTokenizer.from_words(vocabulary.words), False
+        model.backbone.words.set_vocabulary(vocabulary.words, torch.from_numpy(vocabulary.vectors))
+        tokenizer = BiMPMTokenizer.from_words(vocabulary.words, whole_codes=whole_codes)
+        count_words(model.backbone.words, tokenizer, texts)
+        return model, tokenizer, False
 
     def config(self, values: dict[str, Any]) -> PairConfig:
         """The preset's values that apply to this architecture, then `values`."""

@@ -28,7 +28,6 @@ class Preset:
     Attributes:
         config: Values for the model's config.
         max_word_size: Wider word vectors are reduced to this by PCA.
-        learned_words: So many of the most frequent training words get a trained offset.
         small_batch_size: Pairs a step on a small data set.
         muon: Whether a new model's hidden matrices learn by Muon, which needs fewer epochs than Adam.
         listwise: Whether ranking, which repeats each question often, gets that loss, noise and fewer epochs.
@@ -38,7 +37,6 @@ class Preset:
 
     config: dict[str, Any] = field(default_factory=dict)
     max_word_size: int | None = None
-    learned_words: int = 0
     learning_rate: float = 1e-3
     schedule: str = "constant"
     small_batch_size: int = 64
@@ -72,6 +70,9 @@ class Preset:
 COMPACT = Preset(
     config={
         "char_hidden_size": 0,
+        "spelling_size": 64,
+        "num_hashed_words": 8192,
+        "typo_rate": 0.1,
         "hidden_size": 48,
         "num_perspectives": 4,
         "aggregation_size": 48,
@@ -81,7 +82,6 @@ COMPACT = Preset(
         "classifier_hidden_size": 128,
     },
     max_word_size=128,
-    learned_words=3_000,
     learning_rate=2e-3,
     schedule="linear",
     small_batch_size=32,

@@ -74,7 +74,7 @@ def held_out(pairs: Pairs, seed: int) -> np.ndarray:
     """A question's candidates stay together, as do repeats of a pair. Each class gives its share."""
     distinct, units = number(map(frozenset, pairs) if pairs.groups is None else pairs.groups.tolist())
     classes = np.zeros(len(distinct), dtype=int)
-    if pairs.task and pairs.task.kind != "scores":
+    if pairs.labels is not None and pairs.task and pairs.task.kind != "scores":
         np.maximum.at(classes, units, pairs.labels)
 
     random, share = np.random.default_rng(seed), min(HELD_OUT_SHARE, MOST_HELD_OUT / max(len(pairs), 1))

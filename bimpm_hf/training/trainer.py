@@ -25,8 +25,8 @@ logger = logging.getLogger(__name__)
 PATIENCE = 3  # epochs without a better model
 SECONDS_BETWEEN_CHECKPOINTS = 300
 ENCODER_RATE = 0.01  # of the learning rate; at the whole of it, an unfrozen encoder forgets what it knew
-# The first of these that the task has picks the best epoch. Always saying no wins none of the first four.
-CHOSEN_BY = ("map", "roc_auc", "pearson", "f1", "accuracy", "mse")
+# The first of these that the task has picks the best epoch. Always saying no wins none of the first five.
+CHOSEN_BY = ("map", "average_precision", "roc_auc", "pearson", "f1", "accuracy", "mse")
 
 
 class OneDeviceArguments(TrainingArguments):
@@ -87,7 +87,8 @@ def gentle_on_encoder(model: Any, rate: float) -> torch.optim.Optimizer:
     pretrained = list(model.backbone.words.parameters())
     known = set(pretrained)
     others = [weight for weight in model.parameters() if weight not in known]
-    return torch.optim.Adam([{"params": others}, {"params": pretrained, "lr": rate * ENCODER_RATE}], rate)
+    groups: list[dict[str, Any]] = [{"params": others}, {"params": pretrained, "lr": rate * ENCODER_RATE}]
+    return torch.optim.Adam(groups, rate)
 
 
 class PairTrainer(Trainer):

@@ -9,9 +9,9 @@ import torch
 from ..errors import InputError
 from ..hub import public_sources
 from ..label_names import match_labels
+from ..models.hashed_words import HashedWords
 from ..models.modeling_pair import PairForSequenceClassification
 from ..models.tokenization_bimpm import BiMPMTokenizer
-from ..models.words import unknown_vectors
 from ..pairs.pairs import Pairs
 from ..runtime.checkpoints import find_model, model_digest, read_config, read_tokenizer
 from ..runtime.sentences import Tally, read_sentences, sides_differ
@@ -22,12 +22,15 @@ from .building import head_config, valid_config
 from .presets import Preset
 from .splits import Splits
 from .teachers import public_name
-from .vocabulary import TRAINING_WORDS, WordCounts
+from .vocabulary import count_words
 
 logger = logging.getLogger(__name__)
 
 CHANGEABLE = ("dropout", "max_sentence_length", "symmetric")
-OF_WORDS, OF_ENCODERS = ("freeze_word_vectors", "word_noise"), ("freeze_encoder", "state_dropout")
+OF_WORDS, OF_ENCODERS = (
+    ("freeze_word_vectors", "word_noise", "typo_rate"),
+    ("freeze_encoder", "state_dropout"),
+)
 
 
 class TrainedModel:
@@ -95,10 +98,14 @@ class TrainedModel:
                 )
             return model, tokenizer, knows_task
 
-        tally = Tally(config.max_sentence_length)
+        tally = Tally.of(config)
         read_sentences(tokenizer.backend_tokenizer, pairs.texts[:2000] + pairs.text_pairs[:2000], tally)
         tally.warn_of_unknown_words()
-        return model, add_words(model, tokenizer, pairs), knows_task
+        if not config.num_hashed_words and (rows := self.preset.config.get("num_hashed_words")):
+            # Its new words become learnable. Until they are trained, no score changes.
+            config.num_hashed_words, model.backbone.words.hashed = rows, HashedWords(rows, config.word_size)
+        count_words(model.backbone.words, tokenizer, pairs.texts + pairs.text_pairs)
+        return model, tokenizer, knows_task
 
     def fit_head(self, task: Task) -> bool:
         """Give the model the outputs of `task`, in order. Returns whether they are its old ones."""
@@ -111,29 +118,3 @@ class TrainedModel:
             return False
         layer.load_state_dict({name: weights[order] for name, weights in layer.state_dict().items()})
         return True
-
-
-def add_words(
-    model: PairForSequenceClassification, tokenizer: BiMPMTokenizer, pairs: Pairs
-) -> BiMPMTokenizer:
-    """Make the data's common unknown words learnable. Until they are trained, no score changes."""
-    if len(tokenizer) != tokenizer.vocab_size or len(tokenizer) != model.config.vocab_size:
-        return tokenizer  # its owner has added tokens by hand, at the ids that we would take
-    known = tokenizer.known_words()
-    counts, listed = WordCounts.of(pairs.texts + pairs.text_pairs, tokenizer.backend_tokenizer), set(known)
-    new = [word for word in counts.frequent_first() if word not in listed and counts.is_common(word)][
-        :TRAINING_WORDS
-    ]
-    logger.info(
-        "The model knows %.1f%% of the training text, and learns %d new words.",
-        100 * counts.coverage(known),
-        len(new),
-    )
-    if not new:
-        return tokenizer
-    model.resize_token_embeddings(len(tokenizer) + len(new), mean_resizing=False)
-    model.backbone.words.set_words(
-        len(tokenizer), new, unknown_vectors(new, model.config.word_size) / model.config.word_scale
-    )
-    lower_cases = tokenizer.backend_tokenizer.normalizer.normalize_str("A") == "a"
-    return BiMPMTokenizer.from_words([*known, *new], lower_cases)
