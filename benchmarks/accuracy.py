@@ -11,7 +11,7 @@ import os
 import time
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from statistics import mean
@@ -19,7 +19,7 @@ from typing import Any
 
 import torch
 from plot import plot_models
-from sets import add_data_options, load_set, pairs_of, subset
+from sets import add_data_options, load_set, misspelt, pairs_of, subset
 from timing import race
 
 import bimpm_hf
@@ -37,6 +37,7 @@ METRICS = {
     "stsb": "pearson",
     "afqmc": "roc_auc",
 }
+RECORD_SETS = ("abt-buy", "walmart-amazon", "dblp-acm")
 TEACHER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -51,6 +52,7 @@ class Row:
     seeds: int = 3
     rows: int | None = None  # of the training split
     split: str = "test"
+    measures: tuple[str, ...] = ()  # beside the set's own
 
     def folder(self, output: Path, seed: int) -> Path:
         return output / "-".join(
@@ -90,6 +92,12 @@ def model_rows(paper: Options) -> Iterator[Row]:
     yield short_run("esim-300", paper | published_esim)
 
 
+def spelling_rows(paper: Options) -> Iterator[Row]:
+    for data in RECORD_SETS:
+        yield Row(data, "compact")
+    yield replace(short_run("bimpm-compact", {}), seeds=3, measures=("accuracy with a typo",))
+
+
 def transfer_rows(paper: Options) -> Iterator[Row]:
     for data in ("sick", "mrpc", "stsb"):
         yield Row(data, "scratch", rows=1000)
@@ -116,6 +124,7 @@ TABLES = {
     "presets": preset_rows,
     "ablations": ablation_rows,
     "models": model_rows,
+    "spelling": spelling_rows,
     "transfer": transfer_rows,
     "encoder": encoder_rows,
     "distillation": distillation_rows,
@@ -139,7 +148,11 @@ def run(row: Row, seed: int, args: Namespace) -> dict[str, float]:
                 **row.options,
             )
         seconds = time.perf_counter() - start
-        metrics = bimpm_hf.evaluate(folder, data[row.split])
+        is_records = row.data in RECORD_SETS
+        threshold = bimpm_hf.evaluate(folder, data["validation"])["best_threshold"] if is_records else None
+        metrics = bimpm_hf.evaluate(folder, data[row.split], threshold=threshold)
+        if row.data == "quora" and row.rows:
+            metrics["accuracy with a typo"] = bimpm_hf.evaluate(folder, misspelt(data[row.split]))["accuracy"]
         result.write_text(json.dumps(metrics | {"seconds": seconds}))
     return json.loads(result.read_bytes())
 
@@ -172,14 +185,19 @@ def main() -> None:
     if not args.spacy and any("vectors" in row.options for row in rows):
         parser.error("the paper preset needs --spacy")
     results = [[run(row, seed, args) for seed in range(min(row.seeds, args.seeds))] for row in rows]
-    figures = [[each[METRICS[row.data]] for each in runs] for row, runs in zip(rows, results, strict=True)]
+    lines = [
+        (row, measure, runs)
+        for row, runs in zip(rows, results, strict=True)
+        for measure in (METRICS.get(row.data, "f1"), *row.measures)
+    ]
+    figures = [[each[measure] for each in runs] for _, measure, runs in lines]
     columns = {
-        "set": [row.data for row in rows],
-        "model": [row.name for row in rows],
-        "measure": [f"{row.split} {METRICS[row.data]}" for row in rows],
+        "set": [row.data for row, _, _ in lines],
+        "model": [row.name for row, _, _ in lines],
+        "measure": [f"{row.split} {measure}" for row, measure, _ in lines],
         "mean": [f"{mean(seeds):.4f}" for seeds in figures],
         "each seed": [" ".join(f"{figure:.4f}" for figure in seeds) for seeds in figures],
-        "seconds a run": [f"{mean(each['seconds'] for each in runs):.0f}" for runs in results],
+        "seconds a run": [f"{mean(each['seconds'] for each in runs):.0f}" for _, _, runs in lines],
     }
     if args.table in ("models", "ablations"):
         speeds = pairs_per_second(rows, args)

@@ -146,3 +146,10 @@ def test_a_partly_filled_review_file_is_training_data(tmp_path, sides, in_excel)
         "label": [1, 0],
     }
     assert "label" not in load("", "")
+
+
+def test_a_title_above_one_column_is_not_taken_for_a_row(tmp_path):
+    (path := tmp_path / "faq.csv").write_text("Export of March 3\n\nQuestion\nIs it open?\nIs it free?\n")
+    with pytest.raises(InputError, match="line 3: 'Question' may be a header"):
+        read_collection(path)
+    assert len(read_collection(path, header=False)) == 5

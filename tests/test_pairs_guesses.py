@@ -283,3 +283,10 @@ def test_words_are_counted_as_the_model_counts_them():
 def test_output_is_valid_and_harmless_json(capsys):
     write_rows(None, ["a", "b"], [[float("inf"), {"c": [float("nan"), "\x9b"]}]])
     assert capsys.readouterr().out == '{"a": null, "b": {"c": [null, "\\u009b"]}}\n'
+
+
+def test_utf8_rows_far_down_a_western_file_are_refused(tmp_path):
+    western = HEADER + "Grüße aus Köln,schöne Äpfel für später,1\n" * 30_000
+    (path := tmp_path / "pairs.csv").write_bytes(western.encode("cp1252") + "café,thé,0\n".encode())
+    with pytest.raises(InputError, match="line 30002: this is not"):
+        load_pairs(path)

@@ -76,10 +76,22 @@ def column_table(
     has_header = as_flag(options.header, "`header=`")
     if has_header is None:
         has_header = _is_named_by_user([name], options) or (may_have_name and looks_like_a_name(name))
+        if may_have_name and not is_usual_name(name):
+            _refuse_title(source, first[1:FEW_ROWS], unit)
     if has_header:
         logger.info("%s: %r is taken as the header; `header=False` overrides that.", source, name)
         next(rows, None)
     return Table(source, [name if has_header else "text"], rows, unit)
+
+
+def _refuse_title(source: str, rows: list[Row], unit: str) -> None:
+    """In one column, a title cannot be told from a row."""
+    for number, cells in rows:
+        if is_usual_name(name := as_text(cells[0]).strip()):
+            raise InputError(
+                f"{source}, {unit} {number}: {name!r} may be a header below a title, or a row; remove what "
+                "is above it, or say whether the first row is a header with `header=True` or `header=False`."
+            )
 
 
 def _commonest(values: list[int]) -> int:

@@ -1,5 +1,6 @@
 """Opening a file or standard input: decompressed, and decoded."""
 
+import codecs
 import io
 import lzma
 import re
@@ -24,6 +25,7 @@ DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 NOT_DATA = re.compile(r"(^|/)(\.|__MACOSX/|readme|licen[cs]e(\.\w+)?$)|/$", re.IGNORECASE)
 HEAD_BYTES = 1 << 20  # the encoding and the dialect are decided from this much
 MAX_LINE_LENGTH = 16_000_000
+WESTERN = ("cp1252", "iso8859-1", "iso8859-15")
 
 
 @dataclass
@@ -31,6 +33,7 @@ class Text:
     source: str
     head: str
     stream: io.TextIOWrapper
+    is_western_guess: bool  # such an encoding would read later UTF-8 rows without an error, garbled
 
     def lines(self, limit: int = MAX_LINE_LENGTH) -> Iterator[str]:
         number = 0
@@ -42,14 +45,18 @@ class Text:
                             f"{self.source}, line {number}: a line must be under {limit:,} characters; "
                             "give each row a line of its own."
                         )
+                    if self.is_western_guess and _is_utf8(line.encode(self.stream.encoding)):
+                        raise self.misfit(number)
                     yield line.lstrip("\ufeff")  # files joined with `cat` have a byte-order mark each
         except UnicodeError as error:
             before = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
-            number += before.count(b"\n") + 1
-            raise InputError(
-                f"{self.source}, line {number}: this is not {self.stream.encoding} text; "
-                "save the whole file as UTF-8, or give its `encoding=`, such as cp1252."
-            ) from None
+            raise self.misfit(number + before.count(b"\n") + 1) from None
+
+    def misfit(self, number: int) -> InputError:
+        return InputError(
+            f"{self.source}, line {number}: this is not {self.stream.encoding} text; "
+            "save the whole file as UTF-8, or give its `encoding=`, such as cp1252."
+        )
 
 
 def source_name(path: str | Path) -> str:
@@ -103,20 +110,25 @@ def _only_member(path: str | Path) -> str:
 
 def decode(stream: io.BufferedReader, source: str, encoding: str | None) -> Text:
     head = stream.peek()
-    encoding = encoding or _encoding_of(head)
+    given, encoding = encoding, encoding or _encoding_of(head)
     if encoding is None:
         raise InputError(f"{source} is not text, Parquet or xlsx; save it as CSV, or give its `encoding=`.")
     try:
         text = io.TextIOWrapper(stream, encoding.lower(), newline="")
     except LookupError:
         raise InputError(f"`encoding={encoding!r}` is unknown; try a name such as utf-8 or cp1252.") from None
-    return Text(source, head.decode(encoding, "ignore").lstrip("\ufeff"), text)
+    is_western_guess = not given and codecs.lookup(encoding).name in WESTERN
+    return Text(source, head.decode(encoding, "ignore").lstrip("\ufeff"), text, is_western_guess)
+
+
+def _is_utf8(line: bytes) -> bool:
+    return not line.isascii() and line.decode(errors="ignore").encode() == line
 
 
 def _encoding_of(head: bytes) -> str | None:
     """Text that is partly UTF-8 is read as that, so that a line in another encoding is refused."""
     lines = [line for line in head.splitlines() if not line.isascii()]
-    in_utf8 = sum(line.decode(errors="ignore").encode() == line for line in lines)
+    in_utf8 = sum(map(_is_utf8, lines))
     if b"\0" not in head and b"\x1b$" not in head and in_utf8 >= len(lines) / 100:  # UTF-16, ISO 2022
         return "utf-8"
     era = chardet.EncodingEra.MODERN_WEB
