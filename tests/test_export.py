@@ -40,7 +40,9 @@ def test_the_example_needs_only_onnxruntime_and_tokenizers(trained, exported):
     block = "import sys; sys.modules.update(torch=None, transformers=None, bimpm_hf=None)\n"
     output = run_python("-c", block + (ROOT / "examples" / "onnx_only.py").read_text(), exported).stdout
     pairs = [("How old are you?", "What is your age?"), ("Where is my order?", "Do you ship abroad?")]
-    assert_allclose(json.loads(output), Matcher(trained).logits(pairs), atol=1e-4)
+    matcher = Matcher(trained)
+    expected = [dict(zip(matcher.labels, row, strict=True)) for row in matcher.predict(pairs).tolist()]
+    assert json.loads(output) == [pytest.approx(row, abs=1e-4) for row in expected]
 
 
 def test_int8_is_close_for_the_papers_layout(tmp_path):

@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose
 
 from bimpm_hf import InputError, Matcher
 from bimpm_hf.runtime import scoring
-from bimpm_hf.runtime.onnx_engine import thread_count
+from bimpm_hf.runtime.workers import thread_count
 
 CANDIDATES = [row[1] for row in ROWS[:60]]
 
@@ -83,12 +83,15 @@ def test_saving_over_the_folder_leaves_a_loaded_matcher_alone(tmp_path):
     assert_allclose(matcher.predict(PAIRS), before)
 
 
-@pytest.mark.parametrize(
-    "kind", [dict, pandas.DataFrame, Dataset.from_dict, lambda table: set(table["text"])]
-)
+@pytest.mark.parametrize("kind", [dict, pandas.DataFrame, lambda table: set(table["text"])])
 def test_rank_refuses_what_would_give_names_or_no_order(ranker, kind):
     with pytest.raises(InputError, match=r"list of candidates|pairs of strings"):
         Matcher(ranker).rank("my order", kind({"text": CANDIDATES}))
+
+
+def test_rank_takes_the_rows_of_a_data_set(ranker):
+    matcher, rows = Matcher(ranker), Dataset.from_dict({"id": range(60), "text": CANDIDATES})
+    assert matcher.rank("my order", rows) == matcher.rank("my order", CANDIDATES)
 
 
 def test_a_new_model_at_the_same_path_is_never_taken_for_the_old(tmp_path):

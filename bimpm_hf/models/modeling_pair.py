@@ -1,5 +1,6 @@
 """What every architecture shares: the way from ids to logits, the head and the losses."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -81,12 +82,16 @@ class PairModel(PairPreTrainedModel):
             else sentences
         )
 
-    def compare_all(self, first: Encoded, p: Spans, second: Encoded, q: Spans) -> Tensor:
-        """`compare` the sentences at `p` and `q`, in groups of similar length."""
+    def compare_all(
+        self, first: Encoded, p: Spans, second: Encoded, q: Spans, run: Callable[..., Any] = map
+    ) -> Tensor:
+        """`compare` the sentences at `p` and `q`, in groups of similar length. `run` maps over those."""
         if torch.compiler.is_exporting():
             return self.compare(first.side(p), second.side(q))
         groups = similar_lengths([p, q], GROUP_WORDS, GROUP_PADDING)
-        joined = torch.cat([self.compare(first.side(p[rows]), second.side(q[rows])) for rows in groups])
+        joined = torch.cat(
+            [*run(lambda rows: self.compare(first.side(p[rows]), second.side(q[rows])), groups)]
+        )
         return take(joined, torch.cat(groups).argsort())
 
     @can_return_tuple

@@ -103,6 +103,8 @@ class Ragged:
 def similar_lengths(sides: list[Spans], max_words: int, max_padding: int) -> list[Tensor]:
     """The groups in which to run sentences, or pairs of them. The limits are a CPU's; a GPU takes more."""
     lengths = torch.stack([spans.lengths for spans in sides], dim=1)
-    scale = 1 if lengths.is_cpu else 32
-    groups = group_by_length(lengths.cpu().numpy(), max_words * scale, max_padding * scale)
+    counts = lengths.cpu().numpy()
+    # Matching's memory grows with the words times the longest sentence. This keeps it under 2 GB.
+    scale = 1 if lengths.is_cpu else min(max(2048 // int(counts.max()), 1), 32)
+    groups = group_by_length(counts, max_words * scale, max_padding * scale)
     return [torch.from_numpy(rows).to(lengths.device) for rows in groups]

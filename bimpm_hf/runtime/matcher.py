@@ -73,8 +73,8 @@ class Matcher:
     def stream(self, rows: Iterable[Row]) -> Iterator[tuple[list[Row], np.ndarray]]:
         """Runs of `rows`, which start with their two texts, each with its (pairs, outputs) scores."""
         with self.tallying() as tally:
-            for chunk in self.scorer.chunks(rows):
-                yield chunk, self.task.activate(self.scorer.logits(chunk, tally))
+            for chunk, logits in self.scorer.stream(rows, tally):
+                yield chunk, self.task.activate(logits)
 
     def rank(
         self,

@@ -1,6 +1,6 @@
 """From strings to logits, a chunk at a time, so that memory does not grow with the input."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
@@ -16,6 +16,8 @@ REPEAT_SAVING = 32  # for a model on an encoder, a text met again is so many tim
 
 class Engine(Protocol):
     """A way to run a model. What `encode` gives is the engine's own affair."""
+
+    map: Callable[..., Iterator[Any]]  # runs chunks in the way that uses the machine best
 
     def encode(self, sentences: Sentences) -> Any:
         """Do all the work that a sentence needs only once, whatever it is paired with."""
@@ -48,11 +50,21 @@ class Scorer:
 
     def logits(self, pairs: Iterable[Sequence[Any]], tally: Tally | None = None) -> np.ndarray:
         """(pairs, outputs)"""
-        results = [np.empty((0, len(self.config.id2label)), dtype=np.float32)]
-        for chunk in self.chunks(pairs):
-            encoded, places = self.encode_pairs(chunk, tally)
-            results.append(self.engine.logits(encoded, places[:, 0], encoded, places[:, 1]))
-        return np.concatenate(results)
+        empty = np.empty((0, len(self.config.id2label)), dtype=np.float32)
+        return np.concatenate([empty, *(logits for _, logits in self.stream(pairs, tally))])
+
+    def stream(
+        self, rows: Iterable[Row], tally: Tally | None = None
+    ) -> Iterator[tuple[list[Row], np.ndarray]]:
+        """Each chunk with its logits. The next is read and tokenised while earlier ones are scored."""
+
+        def score(read: tuple[list[Row], Sentences, np.ndarray]) -> tuple[list[Row], np.ndarray]:
+            chunk, sentences, places = read
+            encoded = self.engine.encode(sentences)
+            return chunk, self.engine.logits(encoded, places[:, 0], encoded, places[:, 1])
+
+        read = ((chunk, *read_pairs(self.tokenizer, chunk, tally)) for chunk in self.chunks(rows))
+        return self.engine.map(score, read)
 
 
 def work(text: str) -> int:

@@ -1,6 +1,7 @@
 """Running a model in PyTorch."""
 
 import re
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -18,12 +19,17 @@ from .checkpoints import is_export, read_config
 from .encoded import COLUMNS, EncodedArrays
 from .scoring import Scorer
 from .sentences import Sentences
+from .workers import on_workers
 
 
 class TorchEngine:
     def __init__(self, model: PairForSequenceClassification) -> None:
         self.model = model.eval()
         self.device = model.device
+        # A GPU, and an encoder's large products, share out their own work.
+        on_cpu, on_encoder = self.device.type == "cpu", hasattr(model.config, "encoder_config")
+        self.map_groups: Callable[..., Iterator[Any]] = on_workers if on_cpu else map
+        self.map: Callable[..., Iterator[Any]] = map if on_encoder else self.map_groups
 
     @torch.inference_mode()
     def encode(self, sentences: Sentences) -> Encoded:
@@ -32,7 +38,11 @@ class TorchEngine:
     @torch.inference_mode()
     def logits(self, first: Encoded, p: np.ndarray, second: Encoded, q: np.ndarray) -> np.ndarray:
         p_spans, q_spans = first.words.spans[self.tensor(p)], second.words.spans[self.tensor(q)]
-        joined = self.model.backbone.compare_all(first, p_spans, second, q_spans)
+
+        def run(compare: Callable[..., Any], groups: list[torch.Tensor]) -> Iterator[Any]:
+            return self.map_groups(torch.inference_mode()(compare), groups)  # the mode is a thread's own
+
+        joined = self.model.backbone.compare_all(first, p_spans, second, q_spans, run)
         return self.model.head(joined).float().cpu().numpy()
 
     @torch.inference_mode()

@@ -8,6 +8,8 @@ from itertools import pairwise
 import numpy as np
 from scipy import sparse
 
+from ..runtime.workers import in_parallel
+
 FEATURE_BITS = 20  # features are hashed, so there is no vocabulary to fit or to store
 # A query follows its rarest features until they have led to so many rows. So its time does not grow with
 # the collection, and in a small one nothing is left out.
@@ -79,15 +81,19 @@ class Postings:
         return weights / np.repeat(norms, sizes[sizes > 0])
 
     def similar(self, queries: sparse.csr_array) -> Iterator[Similar]:
-        for start in range(0, queries.shape[0], STEP_QUERIES):
-            step = queries[start : start + STEP_QUERIES] if queries.shape[0] > STEP_QUERIES else queries
-            owners = np.repeat(np.arange(step.shape[0]), np.diff(step.indptr))
-            costs = self.frequencies[step.indices]
-            rarest_first = np.argsort(owners << 32 | costs, kind="stable")
-            spent = np.concatenate([[0], costs[rarest_first].cumsum()])
-            followed = rarest_first[spent[:-1] - spent[step.indptr[owners]] <= MAX_POSTINGS]
-            ends = np.searchsorted(owners[followed], np.arange(step.shape[0] + 1)).astype(np.int32)
-            asked = sparse.csr_array((self.weights(step)[followed], step.indices[followed], ends), step.shape)
-            found = asked @ self.rows
+        starts = range(0, queries.shape[0], STEP_QUERIES)
+        steps = (queries[start : start + STEP_QUERIES] for start in starts) if len(starts) > 1 else [queries]
+        for found in in_parallel(self.cosines, steps):
             for begin, end in pairwise(found.indptr.tolist()):
                 yield found.indices[begin:end], found.data[begin:end]
+
+    def cosines(self, queries: sparse.csr_array) -> sparse.csr_array:
+        """(queries, rows), over each query's rarest features."""
+        owners = np.repeat(np.arange(queries.shape[0]), np.diff(queries.indptr))
+        costs = self.frequencies[queries.indices]
+        rarest_first = np.argsort(owners << 32 | costs, kind="stable")
+        spent = np.concatenate([[0], costs[rarest_first].cumsum()])
+        followed = rarest_first[spent[:-1] - spent[queries.indptr[owners]] <= MAX_POSTINGS]
+        ends = np.searchsorted(owners[followed], np.arange(queries.shape[0] + 1)).astype(np.int32)
+        weights, features = self.weights(queries)[followed], queries.indices[followed]
+        return sparse.csr_array((weights, features, ends), queries.shape) @ self.rows
