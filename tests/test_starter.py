@@ -1,5 +1,6 @@
 import json
 import os
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -28,6 +29,16 @@ def test_without_a_cache_to_write_to_it_still_names_a_model(tmp_path):
     program = "import bimpm_hf; print(bimpm_hf.STARTER)"
     folder = run_python("-c", program, env=os.environ | {"HF_ASSETS_CACHE": str(tmp_path / "file")}).stdout
     assert Matcher(folder.strip()).labels == ["not_duplicate", "duplicate"]
+
+
+def test_processes_that_start_together_all_get_the_whole_folder(tmp_path):
+    program = "import bimpm_hf, os; print(*sorted(os.listdir(bimpm_hf.STARTER)))"
+    env = os.environ | {"HF_ASSETS_CACHE": str(tmp_path)}
+    with ThreadPoolExecutor(4) as pool:
+        listings = set(pool.map(lambda _: run_python("-c", program, env=env).stdout, range(4)))
+    assert [listing.split() for listing in listings] == [
+        sorted(path.name for path in Path(STARTER).iterdir())
+    ]
 
 
 def test_it_is_a_whole_hub_folder(starter, tmp_path, monkeypatch):

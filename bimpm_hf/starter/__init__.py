@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+from ..errors import InputError
 from ..files import staged
 
 BUNDLED = Path(__file__).parent
@@ -21,16 +22,19 @@ def is_starter(folder: Path) -> bool:
 @cache
 def whole_folder() -> str:
     """The starter with its code beside it, like any checkpoint. Written once, to the Hugging Face cache."""
+    from filelock import FileLock
     from huggingface_hub.constants import HF_ASSETS_CACHE
 
     code = (BUNDLED.parent / "models").glob("[!_]*.py")
     files = {path.name: path.read_bytes() for path in sorted([*BUNDLED.glob("[!_]*"), *code])}
     version = hashlib.sha256(b"".join(files.values())).hexdigest()[:16]
     folder = Path(HF_ASSETS_CACHE, "bimpm-hf", version, "starter")
-    if not all((folder / name).is_file() for name in files):
-        with suppress(OSError), staged(folder) as unfinished:
-            unfinished.mkdir()
-            for name, content in files.items():
-                (unfinished / name).write_bytes(content)
+    with suppress(OSError, InputError):
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder.with_suffix(".lock")):  # workers often start together
+            for name, content in sorted(files.items(), key=lambda file: file[0] == "config.json"):
+                if not (folder / name).is_file():
+                    with staged(folder / name) as unfinished:
+                        unfinished.write_bytes(content)
     # Remote code is run from that cache too, so where it is read-only the code would be of no use.
     return str(folder if (folder / "config.json").is_file() else BUNDLED)
