@@ -132,7 +132,7 @@ def test_python_callers_are_told_keywords_and_the_command_flags(trained, tmp_pat
 def test_no_message_of_the_library_names_a_flag():
     for path in set((ROOT / "bimpm_hf").rglob("*.py")) - set((ROOT / "bimpm_hf").glob("cli/*.py")):
         flags = re.findall(r"(?<![\w-])--[a-z][\w-]+", re.sub(r"#.*", "", path.read_text(encoding="utf-8")))
-        assert not flags, path
+        assert flags in ([], ["--delete"]), path  # that one is of the Hub's own command
 
 
 def test_rank_and_inspect(bimpm, ranker, tmp_path):

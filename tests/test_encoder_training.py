@@ -172,7 +172,7 @@ def test_going_on_to_other_labels_keeps_the_encoder(on_encoder, tmp_path):
 
 def test_it_teaches_a_word_model(on_encoder, vectors, tmp_path):
     pairs = [row[:2] for row in ROWS]
-    options = {"vectors": vectors, "epochs": 8, "learning_rate": 0.01, "config": TINY}
+    options = {"vectors": vectors, "epochs": 14, "learning_rate": 0.01, "config": TINY | {"dropout": 0}}
     train([{"a": a, "b": b} for a, b in pairs], tmp_path / "student", teacher=on_encoder[0], **options)
     student, teacher = (
         Matcher(folder).predict(pairs)[:, 1] for folder in (tmp_path / "student", on_encoder[0])

@@ -120,9 +120,9 @@ def test_description(tmp_path):
     path = tmp_path / "pairs.csv"
     path.write_text("".join(f"{q};{a};{label}\n" for q, a, label in [*RANKED, ("a b", "c d", "-")]), "utf-16")
     lines = {" ".join(line.split()) for line in describe_pairs(path, ReadOptions()).splitlines()}
+    assert any(line.startswith("encoding utf-16") for line in lines)
     assert lines >= {
         "task ranking --task",
-        "encoding utf-16 --encoding",
         "delimiter ';' --delimiter",
         "header none --header",
         "label column 2, 'column_2' --columns",

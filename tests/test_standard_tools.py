@@ -20,7 +20,7 @@ from bimpm_hf.training.evaluate_modules import Accuracy
 
 
 def trainer_for(folder, output, model=None, rows=None, extra=None, task=None, **arguments):
-    loaded, tokenizer = load(folder, dropout=arguments.pop("dropout", 0.1))
+    loaded, tokenizer = load(folder, **dict.fromkeys(("dropout", "typo_rate"), arguments.pop("dropout", 0.1)))
     pairs = load_pairs(PAIRS_FILE, task=task)["train"].take(64)
     data = pairs.map(lambda row: tokenizer(row["text"], row["text_pair"]))
     return Trainer(
@@ -51,6 +51,7 @@ def test_plain_trainer_keeps_the_vectors_frozen_and_resumes_to_the_same_weights(
     assert set(start.state_dict()) - changed(start, whole.model) == {
         "backbone.words.vectors.weight",
         "backbone.words.spellings",
+        "backbone.words.hashed.counters",
     }
     resumed = trainer_for(tmp_path / "checkpoint-5", tmp_path / "again", num_train_epochs=2)
     resumed.train(resume_from_checkpoint=str(tmp_path / "checkpoint-5"))

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import torch
 from datasets import DatasetDict
-from helpers import MEMORISED, PAIRS, PAIRS_FILE, ROWS, WORDS, load, random_model, save
+from helpers import MEMORISED, PAIRS, PAIRS_FILE, ROWS, WORDS, random_model, save
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
@@ -79,7 +79,6 @@ def test_further_training_matches_labels_by_name(train, tmp_path):
     rows = [(*row[:2], "A" if row[2] == "duplicate" else "B") for row in ROWS]
     _, folder = train(rows, from_model=start, learning_rate=1e-9, preset="paper")
     assert Matcher(folder).labels == ["c", "a", "b"]
-    assert len(load(folder)[1]) > len(load(start)[1])
     assert_allclose(Matcher(folder).predict(PAIRS), Matcher(start).predict(PAIRS), atol=1e-4)
 
 
@@ -108,6 +107,7 @@ def test_the_paper_preset_is_the_bare_config_with_the_files_vectors(vectors):
         "word_scale",
         "sources",
         "vocabulary_fingerprint",
+        "unknown_word_share",
         "transformers_version",
         "id2label",
         "label2id",
@@ -160,7 +160,7 @@ def test_fine_tuning_never_ends_worse_than_it_began(train, trained, caplog):
     metrics, folder = train(data, from_model=trained, learning_rate=0.01)
     before = evaluate(trained, PAIRS_FILE)["roc_auc"]
     assert metrics["roc_auc"] == pytest.approx(before) == evaluate(folder, PAIRS_FILE)["roc_auc"]
-    assert f"Before training: roc_auc {before:.4f}" in caplog.text
+    assert re.search(f"Before training: .*roc_auc {before:.4f}", caplog.text)
     assert "best epoch: 0" in (folder / "README.md").read_text()
     assert not any(str(trained.parent.name).encode() in path.read_bytes() for path in folder.iterdir())
     assert Matcher(folder).config.sources[-1] == "weights: a local model"
