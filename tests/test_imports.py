@@ -4,7 +4,7 @@ import json
 import pickle
 
 import pytest
-from helpers import PAIRS_FILE, random_model, run_python
+from helpers import PAIRS_FILE, ROOT, random_model, run_python
 
 import bimpm_hf
 
@@ -16,15 +16,15 @@ def imported_by(*command):
     return result.stdout, {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
 
 
-def test_an_export_help_and_inspect_import_nothing_heavy(ranker, tmp_path):
-    bimpm_hf.export(ranker, tmp_path / "export")
+def test_an_export_help_and_inspect_import_nothing_heavy(tmp_path):
+    export = ROOT / "tests" / "format_2_export"
     (tmp_path / "lines.txt").write_text("my order\nthe app\n")
     for command, expected in [
         (["--help"], "predict"),
         (["--version"], bimpm_hf.__version__),
         (["inspect", PAIRS_FILE], "question1"),
-        (["predict", tmp_path / "export", PAIRS_FILE], "score"),
-        (["rank", tmp_path / "export", "my order", tmp_path / "lines.txt"], "corpus_id"),
+        (["predict", export, PAIRS_FILE], "prediction"),
+        (["rank", export, "my order", tmp_path / "lines.txt"], "corpus_id"),
     ]:
         output, imported = imported_by(*command)
         assert expected in output

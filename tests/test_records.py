@@ -138,7 +138,6 @@ def test_a_later_file_needs_the_same_fields_in_any_order(model, tmp_path, capsys
             bimpm_hf.evaluate(model, later.drop(columns=lacking))
 
 
-def test_fine_tuning_and_exports_keep_the_fields(model, train, tmp_path):
+def test_fine_tuning_keeps_the_fields(model, train, tmp_path):
     _, tuned = train(wide().iloc[:, ::-1], from_model=model, epochs=1)
-    bimpm_hf.export(tuned, tmp_path / "export")
-    assert Matcher(tmp_path / "export").fields == [FIELDS, FIELDS]
+    assert Matcher(tuned).fields == [FIELDS, FIELDS]
