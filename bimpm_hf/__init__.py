@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from .pairs.datasets import load_pairs
     from .runtime.matcher import Matcher
     from .search.index import Index
+    from .search.mined_datasets import mine_pairs
     from .tables.records import record_text
     from .training.run import new_model, train
     from .vectors.loading import load_vectors
@@ -42,6 +43,7 @@ _HOMES = {
     "export": ".exporting",
     "load_pairs": ".pairs.datasets",
     "load_vectors": ".vectors.loading",
+    "mine_pairs": ".search.mined_datasets",
     "new_model": ".training.run",
     "record_text": ".tables.records",
     "train": ".training.run",

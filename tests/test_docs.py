@@ -21,6 +21,10 @@ def test_the_python_in_the_docs_runs(trained, ranker, vectors, tmp_path):
     (tmp_path / "sick.tsv").write_text(
         "sentence_A\tsentence_B\trelatedness_score\na b\tc d\t1.5\ne f\tg h\t4.2\n"
     )
+    asked = [(verb, thing) for verb in ("track", "cancel", "change") for thing in ("order", "parcel", "card")]
+    (tmp_path / "faq.csv").write_text(
+        "text,intent\n" + "".join(f"How do I {verb} my {thing}?,{verb}\n" for verb, thing in asked)
+    )
     fields = [["title", "brand", "price"]] * 2
     save(*random_model(record_fields=fields), tmp_path / "product-model")
     labels = {"contradiction": 0, "entailment": 1}

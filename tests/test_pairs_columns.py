@@ -94,7 +94,6 @@ def test_ids_and_genres_are_no_labels(load, layout):
     ("layout", "message"),
     [
         ("s1:first s2:second score:other judgment:names", "'score', 'judgment'.*columns='s1,s2,score"),
-        ("anchor:first positive:second negative:prose", "'anchor', 'positive', 'negative'.*`columns="),
         ("question:first context:prose answer:second label:label", "'question', 'context', 'answer'"),
         (":first :second :label :other", "columns='0,1,3"),
         ("text:first label:label", "Expected two columns of text"),

@@ -13,7 +13,7 @@ import pytest
 
 from bimpm_hf import InputError, load_pairs
 from bimpm_hf.pairs.inspection import describe_pairs
-from bimpm_hf.pairs.splits import read_scored_split
+from bimpm_hf.pairs.layouts import read_scored_split
 from bimpm_hf.pairs.streaming import open_pairs
 from bimpm_hf.tables.options import ReadOptions
 from bimpm_hf.tables.writing import write_rows

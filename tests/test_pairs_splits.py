@@ -3,7 +3,8 @@
 import pytest
 
 from bimpm_hf.errors import InputError
-from bimpm_hf.pairs.splits import read_scored_split, read_splits
+from bimpm_hf.pairs.layouts import read_scored_split
+from bimpm_hf.pairs.splits import read_splits
 from bimpm_hf.pairs.streaming import open_pairs
 from bimpm_hf.tables.options import ReadOptions
 from bimpm_hf.task import Task

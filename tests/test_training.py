@@ -213,7 +213,7 @@ def test_a_run_resumed_after_its_early_stop_trains_no_further(train, monkeypatch
         raise KeyboardInterrupt
 
     settings = {"preset": "paper", "epochs": 9}
-    monkeypatch.setattr("bimpm_hf.training.fitting.measure", lambda *arguments: {"accuracy": 0.5})
+    monkeypatch.setattr("bimpm_hf.training.splits.measure", lambda *arguments: {"accuracy": 0.5})
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr("bimpm_hf.training.run.model_card", interrupt)
         train(PAIRS_FILE, **settings)

@@ -68,9 +68,16 @@ def add_pair_commands(command: Command) -> None:
         help="a config value, such as num_perspectives=10",
     )
 
-    add = command("evaluate", "Measure a model on labelled pairs.", ReadOptions)
+    add = command(
+        "evaluate", "Measure a model on labelled pairs, or its search on groups or matches.", ReadOptions
+    )
     add("data", help=DATA)
-    add("--threshold", type=float, help=THRESHOLD)
+    add(
+        "--collection",
+        metavar="FILE",
+        help="the texts to search (default: a folder's training split, or DATA's own)",
+    )
+    add("--threshold", type=float, help=f"{THRESHOLD}, or a search gives a hit")
     add("--json", action="store_true", help="print the metrics as one flat object")
 
     add = command("predict", "Score pairs, keeping their order and other columns.", ReadOptions)
@@ -117,7 +124,11 @@ def add_collection_commands(command: Command) -> None:
         for field in (field for field in fields(ReadOptions) if field.name in FILE_OPTIONS):
             add(flag(field.name), **field.metadata)
     for add in (search, dedupe):
-        add("--threshold", type=float, help="the lowest score of a match (default: 0.5 for probabilities)")
+        add(
+            "--threshold",
+            type=float,
+            help="the lowest score of a match (default: a search's fitted one, or 0.5)",
+        )
         add("--output", help=OUTPUT)
         add(
             "--review", metavar="FILE", help="also write the 200 pairs most worth labelling to this .csv file"

@@ -33,7 +33,7 @@ def run_search(args: Namespace) -> None:
     if args.collection == args.queries == "-":
         raise InputError("Standard input can be read only once; give the collection as a file.")
     index = open_index(args)
-    threshold = index.search_threshold(args.threshold, args.top_k)
+    threshold = index.search_threshold(args.threshold, args.top_k, args.one_to_one)
     asked = index.read_queries(Path(args.queries), columns=args.query_columns, encoding=args.encoding)
     logger.info("Searching for %s.", asked.described())
     scored = list(index.score_candidates(asked, args.top_k))

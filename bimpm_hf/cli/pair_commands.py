@@ -33,7 +33,8 @@ def run_train(args: Namespace) -> None:
 
 
 def run_evaluate(args: Namespace) -> None:
-    result = bimpm_hf.evaluate(matcher(args), args.data, threshold=args.threshold, **given(args, ReadOptions))
+    options = given(args, ReadOptions) | {"threshold": args.threshold, "collection": args.collection}
+    result = bimpm_hf.evaluate(matcher(args), args.data, **options)
     print(json.dumps(result) if args.json else result.report())
 
 

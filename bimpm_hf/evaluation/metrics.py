@@ -22,11 +22,14 @@ if TYPE_CHECKING:
     from transformers import EvalPrediction
 
 
+NDCG_DEPTH, NDCG = 10, "ndcg_at_10"
+
+
 def measure(pairs: Pairs, logits: np.ndarray, predicted: np.ndarray | None = None) -> dict[str, float]:
     """The metrics of the pairs' task. Undefined ones are left out."""
     assert pairs.task and pairs.labels is not None
     if pairs.task.kind == "scores":
-        return score_metrics(finite(logits)[:, 0], pairs.labels)
+        return score_metrics(finite(logits)[:, 0], pairs.labels, pairs.groups)
     return class_metrics(finite(logits), pairs.labels, pairs.groups, predicted)
 
 
@@ -48,7 +51,7 @@ def compute_metrics(eval_prediction: "EvalPrediction") -> dict[str, float]:
     if np.isin(labels, range(max(logits.shape[1], 2))).all():
         return class_metrics(logits, labels[:, 0].astype(int), groups)
     if logits.shape[1] == 1:
-        return score_metrics(logits[:, 0], labels[:, 0])
+        return score_metrics(logits[:, 0], labels[:, 0], groups)
     raise InputError(
         f"Expected class labels from 0 to {logits.shape[1] - 1}, but got {labels.min()} to {labels.max()}; "
         "drop unlabelled rows, and number the classes as the model does."
@@ -62,8 +65,9 @@ def finite(logits: ArrayLike) -> np.ndarray:
     return logits.reshape(len(logits), -1)
 
 
-def score_metrics(scores: np.ndarray, labels: np.ndarray) -> dict[str, float]:
-    return pearson(scores, labels) | spearman(scores, labels) | {"mse": mean_squared_error(labels, scores)}
+def score_metrics(scores: np.ndarray, labels: np.ndarray, groups: ArrayLike | None) -> dict[str, float]:
+    metrics = pearson(scores, labels) | spearman(scores, labels) | {"mse": mean_squared_error(labels, scores)}
+    return metrics if groups is None else metrics | ndcg(scores, labels, np.ravel(groups))
 
 
 def class_metrics(
@@ -137,8 +141,8 @@ def ranking(scores: np.ndarray, labels: np.ndarray, groups: np.ndarray) -> dict[
     if not questions:
         return {"questions": 0}
 
-    # A tie is a run of one question's candidates with equal scores. All arrays below have a value per row.
-    tie = np.cumsum(np.r_[False, (np.diff(question) != 0) | (np.diff(scores) != 0)])
+    # All arrays below have a value per row.
+    tie = _ties(question, scores)
     question_start, tie_start = np.searchsorted(question, question), np.searchsorted(tie, tie)
     rank, place_in_tie = np.arange(len(tie)) - question_start + 1, np.arange(len(tie)) - tie_start
     tied, correct_tied = np.bincount(tie)[tie], np.bincount(tie, correct)[tie]
@@ -160,6 +164,31 @@ def ranking(scores: np.ndarray, labels: np.ndarray, groups: np.ndarray) -> dict[
         "mrr": float((chance / rank[first]).sum() / questions),
         "questions": questions,
     }
+
+
+def ndcg(scores: np.ndarray, labels: np.ndarray, groups: np.ndarray) -> dict[str, float]:
+    """NDCG@10 over the questions that have a grade above 0. A grade is the gain, shared among tied scores."""
+    question, gains = np.unique(groups, return_inverse=True)[1], np.maximum(labels, 0)
+
+    def discounted_gains(by: np.ndarray) -> np.ndarray:
+        order = np.lexsort((-by, question))
+        asked = question[order]
+        tie = _ties(asked, by[order])
+        shared = (np.bincount(tie, gains[order]) / np.bincount(tie))[tie]
+        return np.bincount(asked, shared * discounts(np.arange(len(asked)) - np.searchsorted(asked, asked)))
+
+    found, best = discounted_gains(scores), discounted_gains(gains)
+    return {NDCG: float(np.mean(found[best > 0] / best[best > 0]))} if best.any() else {}
+
+
+def discounts(places: np.ndarray) -> np.ndarray:
+    """What NDCG gives a hit at each 0-based place."""
+    return (places < NDCG_DEPTH) / np.log2(places + 2)
+
+
+def _ties(question: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """Numbers the runs of one question's candidates with equal scores."""
+    return np.cumsum(np.r_[False, (np.diff(question) != 0) | (np.diff(scores) != 0)])
 
 
 def _log_choose(n: np.ndarray, k: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
-"""How a saved model does on labelled pairs."""
+"""How a saved model does on labelled pairs, or at a search."""
 
 import logging
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -8,16 +9,16 @@ import numpy as np
 from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
 
 from ..errors import InputError
+from ..pairs.layouts import read_scored_split
 from ..pairs.pairs import Pairs
-from ..pairs.splits import read_scored_split
+from ..pairs.texts import Texts
 from ..runtime.matcher import Matcher
 from ..tables.options import ReadOptions
 from ..terminal import printable, table
 from .metrics import best_threshold, measure
+from .search_report import WORST_SHOWN, measure_search, search_to_measure
 
 logger = logging.getLogger(__name__)
-
-WORST_SHOWN = 5
 
 
 class Evaluation(dict[str, float]):
@@ -39,13 +40,15 @@ def evaluate(
     data: Any,
     *,
     threshold: float | None = None,
+    collection: Any = None,
     device: str | None = None,
     revision: str | None = None,
     **options: Any,
 ) -> Evaluation:
     """Measure a model on the test split of `data`, else on validation. `options` are those of `load_pairs`.
 
-    `threshold` is the score from which the answer is the positive class.
+    `threshold` is the score from which the answer is the positive class, or a search gives a hit.
+    For groups or matches, `collection` has the texts to search.
     """
     matcher = model if isinstance(model, Matcher) else Matcher(model, device, revision)
     task = matcher.task
@@ -54,8 +57,19 @@ def evaluate(
         raise InputError(
             "The model gives several labels a pair; measure it with Trainer and compute_metrics."
         )
-    pairs = read_scored_split(data, ReadOptions(**options, fields=matcher.fields), task).without_empty_texts()
-    logger.info("Evaluating on %s.", pairs.origin)
+    reading = ReadOptions(**options, fields=matcher.fields)
+    data = list(data) if isinstance(data, Iterator) else data  # it may be read twice
+    split = read_scored_split(data, reading, task)
+    logger.info("Evaluating on %s.", split.origin)
+    if isinstance(split, Texts) or split.are_matches or collection is not None:
+        matches = search_to_measure(split, data, collection, reading)
+        metrics, mistakes = measure_search(matcher, matches, threshold)
+        return Evaluation(metrics, [mistakes])
+    return evaluate_pairs(matcher, split.without_empty_texts(), threshold)
+
+
+def evaluate_pairs(matcher: Matcher, pairs: Pairs, threshold: float | None) -> Evaluation:
+    task = matcher.task
     assert pairs.task and pairs.labels is not None
     logits = matcher.logits(pairs)
     scores, counted = task.activate(logits), {"rows": len(pairs)}

@@ -35,6 +35,8 @@ class PairConfig(PreTrainedConfig):
         symmetric: Whether (a, b) and (b, a) must get the same logits.
         score_mean, score_scale: Map the head's output to the range of the scores that it predicts.
         record_fields: For a model of records, the fields that make the text of each side.
+        search_threshold, group_threshold: The scores from which a row, and a group of rows, answers a query.
+            Training on matches or groups fits them.
         sources: Where the weights started: word vectors, earlier models and teachers.
         vocabulary_fingerprint: Tells the tokenizer of these weights from any other.
         format_version: The layout of the checkpoint. Saving writes the oldest that has all its parts.
@@ -72,6 +74,8 @@ class PairConfig(PreTrainedConfig):
     score_mean: float | int = 0.0
     score_scale: float | int = 1.0
     record_fields: list[list[str]] | None = None
+    search_threshold: float | int | None = None
+    group_threshold: float | int | None = None
     sources: list[str] | None = None
     vocabulary_fingerprint: str | None = None
     pad_token_id: int = PAD
@@ -92,7 +96,8 @@ class PairConfig(PreTrainedConfig):
         # Asking for another number of labels asks for a new task, so the old one's settings go.
         wanted = kwargs.get("num_labels") or len(kwargs.get("id2label") or ())
         if wanted and wanted != len(config_dict.get("id2label") or range(2)):
-            stale = ("problem_type", "score_mean", "score_scale", "sentence_transformers")
+            stale = ["problem_type", "score_mean", "score_scale", "sentence_transformers"]
+            stale += ["search_threshold", "group_threshold"]
             config_dict = {name: value for name, value in config_dict.items() if name not in stale}
         return super().from_dict(config_dict, **kwargs)
 

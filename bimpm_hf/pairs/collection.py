@@ -51,23 +51,33 @@ def read_collection(
     reading = ReadOptions(columns, group=group, fields=fields and [fields], lone_texts=True, **options)
     with open_source(source, reading, whole_table=True) as opened:
         table = opened.splits[only_split([*opened.splits])]()
-        if not table.sample:
-            raise _empty(table)
-        group_at = None if group is None else table.position(group, "`group=`")
-        if columns is not None:
-            positions = _given(table, columns)
-        else:
-            positions = _known(table, fields, group_at) if fields else _guessed(table, group_at)
-        names = [table.names[position] for position in positions]
-        collection = Collection(table.names[: table.width], [], [], names)
-        groups = []
-        for number, cells in table.rows:
-            collection.rows.append([None if cell is ABSENT else cell for cell in cells[: table.width]])
-            collection.texts.append(_unless_blank(side_text(table, number, cells, positions)))
-            if group_at is not None:
-                groups.append(table.text(number, cells[group_at]).strip())
+        collection = collection_in(table, columns, group, fields)
     if isinstance(source, str | Path) and not any(collection.texts):
         raise _empty(table)
+    return collection
+
+
+def collection_in(
+    table: Table,
+    columns: str | Sequence[str | int] | None,
+    group: str | int | None,
+    fields: Sequence[str] | None,
+) -> Collection:
+    if not table.sample:
+        raise _empty(table)
+    group_at = None if group is None else table.position(group, "`group=`")
+    if columns is not None:
+        positions = _given(table, columns)
+    else:
+        positions = _known(table, fields, group_at) if fields else _guessed(table, group_at)
+    names = [table.names[position] for position in positions]
+    collection = Collection(table.names[: table.width], [], [], names)
+    groups = []
+    for number, cells in table.rows:
+        collection.rows.append([None if cell is ABSENT else cell for cell in cells[: table.width]])
+        collection.texts.append(_unless_blank(side_text(table, number, cells, positions)))
+        if group_at is not None:
+            groups.append(table.text(number, cells[group_at]).strip())
     if group_at is not None:
         collection.groups, collection.group_column = groups, table.names[group_at]
     return collection

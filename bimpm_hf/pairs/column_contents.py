@@ -36,6 +36,9 @@ class Column:
             return True
         return max(map(abs, self.numbers)) <= 10 and not self.counts_rows()
 
+    def is_yes_or_no(self) -> bool:
+        return len(self.distinct) == 2 and all(map(is_usual_label, self.distinct))
+
     def counts_rows(self) -> bool:
         many = len(self.distinct) > 5 or len(self.distinct) == len(self.values) > 2
         return many and self.numbers == sorted(self.numbers)

@@ -43,7 +43,8 @@ def guess_texts(columns: list[Column], table: Table) -> list[Column]:
         raise _several_texts(candidates, table)
     raise InputError(
         f"Expected two columns of text in {table.source}, which has {listed(table.names)}; "
-        "name them with `columns='TEXT,TEXT_PAIR,LABEL'`, or check `delimiter=`."
+        "name them with `columns='TEXT,TEXT_PAIR,LABEL'`, or check `delimiter=`. "
+        "Training on one text a row needs a `group=` or a `teacher=`."
     )
 
 

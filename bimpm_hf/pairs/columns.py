@@ -51,7 +51,9 @@ def choose_columns(table: Table, options: ReadOptions, *, labelled: bool = True)
     is_record = options.columns is None or len(text + text_pair) > 2 or guess_records(table, columns)
     fields = [[*side] for side in sides] if sides and is_record else _stored_fields(table)
 
-    others = [column for column in columns if column.position not in text + text_pair]
+    # Fields that a model does not read are no labels either.
+    unread = [at for side in (options.fields and guess_records(table, columns)) or () for at in side.values()]
+    others = [column for column in columns if column.position not in text + text_pair + unread]
     if labelled and options.columns is None:
         label = guess_label(others, _references(table, text, text_pair), table)
     if labelled and options.group is not None:
@@ -60,6 +62,14 @@ def choose_columns(table: Table, options: ReadOptions, *, labelled: bool = True)
         groups = (column.position for column in others if is_group(column, table, text[0]))
         group = next((position for position in groups if position != label), None)
     return Columns(text, text_pair, label, group, fields)
+
+
+def labelled_columns(table: Table, options: ReadOptions) -> Columns | None:
+    """The columns, if the table reads as labelled pairs."""
+    with suppress(InputError):
+        if (columns := choose_columns(table, options)).label is not None:
+            return columns
+    return None
 
 
 def _given(

@@ -14,15 +14,16 @@ from ..errors import shown
 from ..models.vocabulary import WORD
 from ..tables.options import ReadOptions
 from ..terminal import printable
+from .layouts import read_layout, settled
 from .pairs import Pairs
-from .sources import open_source
-from .splits import WrittenSplit, as_pairs, read_written
+from .splits import WrittenSplit
+from .texts import Texts
 
-LISTED_CLASSES = 20
+LISTED_CLASSES, LISTED_GROUPS = 20, 5
 COUNTED_TEXTS = 10_000
 OPTION_FOR = {
     **{option.name: option.name for option in fields(ReadOptions) if option.metadata},
-    **dict.fromkeys(["text", "text_pair", "label"], "columns"),
+    **dict.fromkeys(["text", "text_pair", "label", "query", "positives", "negatives"], "columns"),
     "dropped": "unlabelled",
 }
 
@@ -31,13 +32,15 @@ Fact = tuple[str, str]
 
 def describe_pairs(source: Any, options: ReadOptions) -> str:
     """What `load_pairs` decides and drops with these options, and the option that overrides each."""
-    with open_source(source, options) as opened:
-        written = read_written(opened.splits, options)
-    splits = as_pairs(written, options)
-    blocks = [[_line(*fact) for fact in _shared_facts(splits)]]
-    for name, pairs in splits.items():
-        lines = [_line(*fact, indent=2) for fact in _split_facts(written[name], pairs)]
-        blocks.append([f"{name}: {written[name].table.source}", *lines])
+    written: dict[str, Any] = read_layout(source, options, may_be_plain=True)
+    splits = settled(written, options, None)
+    blocks = [[_line(*fact) for fact in _shared_facts(list(splits.values()))]]
+    for name, split in splits.items():
+        if isinstance(split, Texts):
+            title, facts = split.origin, _text_facts(split)
+        else:
+            title, facts = written[name].table.source, _split_facts(written[name], split)
+        blocks.append([f"{name}: {title}", *(_line(*fact, indent=2) for fact in facts)])
     return "\n\n".join("\n".join(map(printable, block)) for block in blocks)
 
 
@@ -46,21 +49,44 @@ def _line(topic: str, value: str, indent: int = 0) -> str:
     return f"{' ' * indent + topic:<14}{value:<48}  {option}".rstrip()
 
 
-def _shared_facts(splits: dict[str, Pairs]) -> Iterator[Fact]:
-    task = next((pairs.task for pairs in splits.values() if pairs.task), None)
-    yield "task", task.kind if task else "none, as there are no labels"
-    if task and len(task.names) == 2:
-        yield "positive", shown(task.names[1])
+def _shared_facts(splits: list[Any]) -> Iterator[Fact]:
+    if isinstance(first := splits[0], Texts):
+        yield "task", "none: plain texts, for a teacher" if first.groups is None else "groups"
+    elif first.are_matches or first.all_say_yes():
+        yield "task", "matches, whose negatives are mined"
+    elif labelled := next((pairs for pairs in splits if pairs.task), None):
+        task = labelled.task
+        are_grades = task.kind == "scores" and labelled.groups is not None
+        yield "task", "scores, graded for each question" if are_grades else task.kind
+        if len(task.names) == 2:
+            yield "positive", shown(task.names[1])
+    else:
+        yield "task", "none, as there are no labels"
+
+
+def _text_facts(split: Texts) -> Iterator[Fact]:
+    yield "texts", f"{len(split.texts):,}"
+    if split.groups is not None:
+        counts = Counter(filter(None, split.groups))
+        sizes = counts.values() or [0]
+        yield "group", f"{len(counts):,} groups of {min(sizes):,} to {max(sizes):,} texts"
+        yield "largest", _counted(counts.most_common(LISTED_GROUPS))
+        yield "no match", f"{split.groups.count(''):,} texts without a group"
+    yield "lengths", _lengths(split.texts)
+    yield "example", shown(split.texts[0])
 
 
 def _split_facts(split: WrittenSplit, pairs: Pairs) -> Iterator[Fact]:
     yield from split.table.facts.items()
     columns, names = split.columns, split.table.names
     chosen: dict[str, Any] = {"text": columns.text, "text_pair": columns.text_pair, "label": [columns.label]}
-    for role, positions in (chosen | ({} if pairs.groups is None else {"group": [columns.group]})).items():
+    chosen |= {} if pairs.groups is None else {"group": [columns.group]}
+    for role, positions in () if "positives" in split.table.facts else chosen.items():
         found = [f"column {at}, {shown(names[at])}" for at in positions if at is not None]
         yield role, " + ".join(found) or ("rows with the same text" if role == "group" else "none")
     yield "pairs", f"{len(pairs):,}"
+    if split.table.spare_rows:
+        yield "collection", f"{len(split.table.spare_rows):,} rows"
     yield "dropped", _counted(split.dropped.most_common()) or "none"
     if pairs.task and pairs.labels is not None:
         labels = pairs.labels

@@ -33,17 +33,20 @@ def with_linked_records(table: Table, folder: Path, options: ReadOptions) -> Tab
     if len(keys) != 2 or sum(not names_a_key(name) for name in table.names) > 2:
         return table
     for (prefix, _, _), path, key in zip(SIDES, linked_files(folder), keys, strict=False):
-        names, records = _records(path, options)
-        names = [f"{prefix}_{name}" for name in names]
-        table = replace(table, names=table.names + names, rows=_joined(table, key, records, path))
+        names, records = records_by_id(path, options)
+        table = replace(
+            table,
+            names=[*table.names, *(f"{prefix}_{name}" for name in names)],
+            rows=_joined(table, key, records, path),
+            spare_rows=[[*[None] * len(table.names), *record] for record in records.values()],
+        )
     return table
 
 
-def _records(path: Path, options: ReadOptions) -> tuple[list[str], dict[str, list[Any]]]:
+def records_by_id(path: Path, options: ReadOptions) -> tuple[list[str], dict[str, list[Any]]]:
     """The names of a table's fields, and their values for each id."""
     with open_file(path, ReadOptions(encoding=options.encoding, header=True)) as table:
-        key = table.find("id")
-        key = 0 if key is None else key
+        key = next((key for key in map(table.find, ("id", "_id")) if key is not None), 0)
         records: dict[str, list[Any]] = {}
         for number, cells in table.rows:
             if (name := table.text(number, cells[key]).strip()) in records:
@@ -58,8 +61,11 @@ def _without(values: Sequence[Any], position: int) -> list[Any]:
 
 def _joined(table: Table, key: int, records: dict[str, list[Any]], path: Path) -> Iterator[Row]:
     for number, cells in table.rows:
-        if (name := table.text(number, cells[key]).strip()) not in records:
-            raise InputError(
-                f"{table.place(number)}: {path.name} has no id {shown(name)}; mend or remove it."
-            )
-        yield number, [*cells, *records[name]]
+        yield number, [*cells, *record_of(cells[key], records, path, table, number)]
+
+
+def record_of(cell: Any, records: dict[str, Any], path: Path, table: Table, number: int) -> Any:
+    """The one of the `records` from `path` that a cell in row `number` of `table` names."""
+    if (name := table.text(number, cell).strip()) not in records:
+        raise InputError(f"{table.place(number)}: {path.name} has no id {shown(name)}; mend or remove it.")
+    return records[name]

@@ -17,6 +17,7 @@ from ..tables.formats import BATCH_ROWS, arrow_table
 from ..tables.json_rows import records_in, records_table
 from ..tables.options import ReadOptions
 from ..tables.table import Table, as_text
+from .beir import JUDGEMENTS, beir_files, with_texts
 from .folders import open_shards, split_files
 from .linked_tables import linked_files, with_linked_records
 from .split_names import SPLITS, chosen_splits, role_of
@@ -33,18 +34,20 @@ class Source:
 @contextmanager
 def open_source(source: Any, options: ReadOptions, *, whole_table: bool = False) -> Iterator[Source]:
     """Each split, or the one asked for. A `whole_table` is divided by its split column only to choose one."""
-    name = str(source) if isinstance(source, str | Path) else "the data"
+    name = name_of(source)
     data = _fetched(source)
     with ExitStack() as files:
 
         def table_of(part: Any, name: str) -> Table:
             if paths := _paths_in(part):
                 table = files.enter_context(open_shards(paths, options))
+                if beside := beir_files(paths[0].parent):
+                    return with_texts(table, beside, options)
                 return with_linked_records(table, paths[0].parent, options)
             return _object_table(name, part, options)
 
         if isinstance(data, Path) and data.is_dir():
-            data = split_files(data)
+            data = split_files(data / JUDGEMENTS if beir_files(data / JUDGEMENTS) else data)
         if isinstance(data, Mapping) and data and all(_is_split(*item) for item in data.items()):
             splits = {split: partial(table_of, data[split], f"split {split} of {name}") for split in data}
             paths = [path for part in data.values() for path in _paths_in(part)]
@@ -58,6 +61,10 @@ def open_source(source: Any, options: ReadOptions, *, whole_table: bool = False)
         yield Source(
             {split: partial(chosen.__getitem__, split) for split in chosen}, _with_linked(_paths_in(data))
         )
+
+
+def name_of(source: Any) -> str:
+    return str(source) if isinstance(source, str | Path) else "the data"
 
 
 def _divided(table: Table) -> dict[str, Table]:
@@ -86,7 +93,7 @@ def _paths_in(part: Any) -> list[Path]:
 
 
 def _with_linked(paths: list[Path]) -> list[Path]:
-    return paths and [*paths, *linked_files(paths[0].parent)]
+    return paths and [*paths, *linked_files(paths[0].parent), *beir_files(paths[0].parent)]
 
 
 def _fetched(source: Any) -> Any:

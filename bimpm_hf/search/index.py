@@ -118,7 +118,7 @@ class Index:
 
         With `one_to_one`, a query has one hit at the most, and no row is the hit of two queries.
         """
-        cut = self.search_threshold(threshold, top_k)
+        cut = self.search_threshold(threshold, top_k, one_to_one)
         if isinstance(queries, Sized) and not isinstance(queries, str) and not len(queries):
             return []
         asked = self.read_queries(queries, **options)
@@ -145,9 +145,11 @@ class Index:
 
     # The steps of a search, which the commands also take one by one.
 
-    def search_threshold(self, threshold: float | None, top_k: int) -> float:
+    def search_threshold(self, threshold: float | None, top_k: int, one_to_one: bool = False) -> float:
         if top_k < 1:
             raise InputError(f"`top_k=` must be 1 or more, but is {top_k}.")
+        if threshold is None:
+            threshold = self.judge.stored_threshold(self.corpus.groups is not None and not one_to_one)
         threshold = self.judge.threshold(threshold, SEARCH_COSINE)
         return -np.inf if threshold is None else threshold
 

@@ -10,7 +10,7 @@ from ..errors import InputError
 from ..runtime.checkpoints import find_folder, is_ours, model_digest, model_files, require_unchanged
 from ..runtime.matcher import Matcher
 from ..runtime.other_models import kind_of, open_other_model
-from .pooling import COSINE_WEIGHT, SPELLING_WEIGHT, Pooling
+from .pooling import COSINE_WEIGHT, SPELLING_WEIGHT, TRAINED_POOLING, Pooling
 from .shelves import CosineShelf, EncoderShelf, Shelf, WordShelf
 
 
@@ -46,6 +46,11 @@ class Judge:
         self.on_encoder = isinstance(self.model, Matcher) and hasattr(self.model.config, "encoder_config")
         scale = "cosine" if isinstance(self.model, Embedder) else "probability" if self.bounded else "other"
         self.pooling = Pooling(scale, COSINE_WEIGHT if self.on_encoder else SPELLING_WEIGHT)
+        if (
+            isinstance(self.model, Matcher)
+            and getattr(self.model.config, "group_threshold", None) is not None
+        ):
+            self.pooling = TRAINED_POOLING
 
     def choose(self, label: str | None) -> None:
         """The class whose probability is the score."""
@@ -64,6 +69,22 @@ class Judge:
         else:
             shelf = WordShelf(self.model, self.column)
         return shelf
+
+    def shelves(self, queries: list[str], texts: list[str]) -> tuple[Shelf, Shelf]:
+        """For one search by the model's only or positive output."""
+        self.choose(None)
+        asked, searched = self.shelf(is_query=True), self.shelf()
+        asked.add(queries)
+        searched.add(texts)
+        return asked, searched
+
+    def stored_threshold(self, pooled: bool) -> float | None:
+        """What training fitted for a search's first hit, whose score is `pooled` in an index with groups."""
+        if isinstance(self.model, Embedder) or self.column != len(self.model.labels) - 1:
+            return None
+        names = ["group_threshold"] * pooled + ["search_threshold"]
+        values = (getattr(self.model.config, name, None) for name in names)
+        return next((value for value in values if value is not None), None)
 
     def threshold(self, given: float | None, for_cosines: float) -> float | None:
         """None if there is no default, as the scores have no known scale."""

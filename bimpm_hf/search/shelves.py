@@ -8,7 +8,7 @@ from scipy import sparse
 
 from ..runtime.matcher import Matcher
 from ..runtime.scoring import work
-from ..runtime.sentences import FIRST, SECOND, Sentences, Tally, read_sentences
+from ..runtime.sentences import FIRST, SECOND, Sentences, Tally, number, read_sentences
 from .blocks import Encodable, logits_in_blocks, progress_bar
 from .encoded_texts import EncodedTexts
 from .spelling import Postings, Similar, count_features
@@ -117,18 +117,20 @@ class EncoderShelf(VectorShelf):
         return self.own.get(texts, self.tally).sentence_vectors(self.matcher.config.pooling)
 
     def scores(self, queries: "EncoderShelf", p: np.ndarray, q: np.ndarray) -> np.ndarray:
+        pairs = [(queries.texts[a], self.texts[b]) for a, b in zip(p.tolist(), q.tolist(), strict=True)]
+        return self.matcher.task.activate(self.logits(queries.as_first, pairs))[:, self.column]
+
+    def logits(self, as_first: EncodedTexts, pairs: list[tuple[str, str]]) -> np.ndarray:
         engine: Any = self.matcher.scorer.engine
-        pairs = zip(p.tolist(), q.tolist(), strict=True)
-        steps = np.cumsum([work(queries.texts[a]) + work(self.texts[b]) for a, b in pairs]) // STEP_CHARACTERS
+        steps = np.cumsum([work(text) + work(text_pair) for text, text_pair in pairs]) // STEP_CHARACTERS
         logits = []
-        with progress_bar("Matching", len(p), " pairs") as progress:
-            for step in np.split(np.stack([p, q]), np.flatnonzero(np.diff(steps)) + 1, axis=1):
-                (asked, own), (found, other) = (np.unique(side, return_inverse=True) for side in step)
-                first = engine.from_arrays(queries.as_first.get([queries.texts[at] for at in asked]))
-                second = engine.from_arrays(self.as_second.get([self.texts[at] for at in found]))
+        with progress_bar("Matching", len(pairs), " pairs") as progress:
+            for step in np.split(np.arange(len(pairs)), np.flatnonzero(np.diff(steps)) + 1):
+                (asked, own), (found, other) = (number(pairs[at][side] for at in step) for side in (0, 1))
+                first, second = map(engine.from_arrays, (as_first.get(asked), self.as_second.get(found)))
                 logits.append(engine.logits(first, own, second, other))
                 progress.update(len(own))
-        return self.matcher.task.activate(np.concatenate(logits))[:, self.column]
+        return np.concatenate(logits)
 
 
 class CosineShelf(VectorShelf):

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..errors import InputError
 
-TASKS = ("classes", "ranking", "scores")
+TASKS = ("classes", "ranking", "scores", "matches", "groups")
 
 
 def _option(help: str) -> Any:
@@ -20,12 +20,16 @@ class ReadOptions:
     columns: str | Sequence[str | int] | None = _option(
         "TEXT,TEXT_PAIR[,LABEL]: the columns to read, by name or 0-based position; + joins fields"
     )
-    task: str | None = _option("classes, ranking or scores")
+    task: str | None = _option(
+        "classes, ranking or scores; matches if each row is one; groups for texts with intents"
+    )
     encoding: str | None = _option("a text file's encoding, such as utf-8 or cp1252")
     delimiter: str | None = _option("the character between fields, or the word tab")
     quoting: bool | str | None = _option("yes if quotes enclose fields as in CSV, no if they are text")
     header: bool | str | None = _option("yes if the table's first row names the columns, else no")
-    group: str | int | None = _option("the column that is equal for one question's candidates")
+    group: str | int | None = _option(
+        "the column that is equal for one question's candidates, or for texts of one intent"
+    )
     positive: str | int | None = _option("the positive one of two labels")
     unlabelled: str | Sequence[str | int] | None = _option(
         "the values that mean no label, with commas between; an empty cell always does"
@@ -38,7 +42,7 @@ class ReadOptions:
 
     def __post_init__(self) -> None:
         if self.task not in (None, *TASKS):
-            raise InputError(f"`task=` must be classes, ranking or scores, not {self.task!r}.")
+            raise InputError(f"`task=` must be one of {', '.join(TASKS)}, not {self.task!r}.")
 
 
 def as_flag(value: bool | str | None, option: str) -> bool | None:

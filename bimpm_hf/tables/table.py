@@ -30,6 +30,7 @@ class Table:
     features: dict[str, Any] = field(default_factory=dict)  # column types, where `datasets` stored them
     description: str = ""  # a `Dataset`'s
     facts: dict[str, str] = field(default_factory=dict)  # what was decided, for `bimpm inspect`
+    spare_rows: Sequence[Sequence[Any]] = ()  # where it joins two tables, a row for each record of the second
 
     def __post_init__(self) -> None:
         first, self.rows = look_ahead(self.rows)

@@ -1,6 +1,6 @@
 """Training batches of similar lengths, drawn afresh for each epoch."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -47,10 +47,12 @@ class Batches(torch.utils.data.Dataset):
         batch_size: int,
         config: Any,
         seed: int,
+        warn: bool = True,
     ) -> "Batches":
         tally = Tally.of(config)
         sentences, places = read_pairs(tokenizer.backend_tokenizer, pairs, tally)
-        tally.warn_of_cuts()
+        if warn:
+            tally.warn_of_cuts()
         # Not every device has float64.
         given = {
             name: values.astype(np.float32) if values.dtype == np.float64 else values
@@ -83,3 +85,21 @@ class Batches(torch.utils.data.Dataset):
         input_ids = pad_pairs(self.sentences, self.places[rows, 0], self.sentences, self.places[rows, 1])
         batch = {"input_ids": input_ids} | {name: values[rows] for name, values in self.columns.items()}
         return {name: torch.from_numpy(values) for name, values in batch.items()}
+
+
+class Redrawn(torch.utils.data.Dataset):
+    """Other pairs for each epoch. `Trainer` needs one number of batches, so a few may be left or repeated."""
+
+    def __init__(self, draw: Callable[[int], Batches]) -> None:
+        self.draw, self.batches = draw, draw(0)
+        self.pairs, self.count = self.batches.pairs, len(self.batches)
+
+    def shuffle(self, epoch: int) -> None:
+        self.batches = self.draw(epoch)
+        self.batches.shuffle(epoch)
+
+    def __len__(self) -> int:
+        return self.count
+
+    def __getitem__(self, index: int) -> dict[str, torch.Tensor]:
+        return self.batches[range(self.count)[index] % len(self.batches)]

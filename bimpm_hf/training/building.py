@@ -36,6 +36,8 @@ DECIDED_BY_DATA = (
     "score_scale",
     "sources",
     "record_fields",
+    "search_threshold",
+    "group_threshold",
     "pad_token_id",
     "format_version",
     "vocabulary_fingerprint",
@@ -110,7 +112,8 @@ def head_config(pairs: Pairs) -> dict[str, Any]:
     """The config values that the labels decide."""
     assert pairs.task and pairs.labels is not None
     mean, scale = (pairs.labels.mean(), pairs.labels.std() or 1) if pairs.task.kind == "scores" else (0, 1)
-    return pairs.task.head_config() | {"score_mean": float(mean), "score_scale": float(scale)}
+    unfitted = {"search_threshold": None, "group_threshold": None}  # a trained model's would go stale
+    return pairs.task.head_config() | unfitted | {"score_mean": float(mean), "score_scale": float(scale)}
 
 
 def suggest_pretrained(pairs: Pairs) -> None:

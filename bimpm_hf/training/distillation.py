@@ -1,7 +1,6 @@
 """Learning from a teacher: what its outputs ask of the student, and how the two compare in the end."""
 
 import logging
-import time
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -17,7 +16,8 @@ from ..pairs.pairs import Pairs
 from ..task import Task
 from ..terminal import table
 from .splits import Splits
-from .teachers import Run, Teacher
+from .teacher_pairs import with_rows
+from .teachers import Run, Teacher, pairs_per_second
 
 logger = logging.getLogger(__name__)
 
@@ -54,21 +54,28 @@ def take_lesson(teacher: Teacher, splits: Splits, cache: Path) -> Lesson:
     if not train.task and validation.task and teacher.task.kind == "classes":
         validation = validation.relabelled(teacher.task.names)  # as the student will name them
 
-    asks = PartialState().is_main_process
-    outputs = [
-        teacher.outputs(list(part), cache)[:, columns] if asks else None for part in (train, validation)
-    ]
-    on_train, on_validation = broadcast_object_list(outputs)
+    further = splits.further or Pairs([], [])
+    rows = [*train, *validation, *further]
+    asked = teacher.outputs(rows, cache)[:, columns] if PartialState().is_main_process else None
+    (outputs,) = broadcast_object_list([asked])
     if train.task:
-        on_train, on_validation = on_the_labels_scale(train, on_train, on_validation)
-    else:
+        outputs = on_the_labels_scale(train, outputs)
+    on_train, on_validation, on_further = np.split(outputs, np.cumsum([len(train), len(validation)]))
+    if not train.task:
         train = labelled_by(teacher, train, on_train)
     if not validation.task:
         logger.info("The validation rows have no labels, so the metrics show agreement with the teacher.")
         validation = labelled_by(teacher, validation, on_validation)
-    own_task = None if splits.train.task else teacher.task
-    metrics = measure(validation, on_validation)
-    return Lesson(teacher, Splits(train, validation), on_train, metrics, own_task, not splits.validation.task)
+    assert train.task
+    train = with_rows(train, further, labels_from(on_further, train.task))
+    return Lesson(
+        teacher,
+        replace(splits, train=train, validation=validation, further=None),
+        targets=np.concatenate([on_train, on_further]),
+        teachers_metrics={} if splits.searches else measure(validation, on_validation),
+        own_task=None if splits.train.task else teacher.task,
+        labelled_validation=not splits.validation.task,
+    )
 
 
 def columns_for(task: Task | None, teacher: Teacher) -> list[int]:
@@ -86,25 +93,23 @@ def columns_for(task: Task | None, teacher: Teacher) -> list[int]:
 
 def labelled_by(teacher: Teacher, pairs: Pairs, outputs: np.ndarray) -> Pairs:
     """With the teacher's likeliest class, or with its one output as a score."""
-    if teacher.task.kind == "classes":
-        return replace(pairs, task=teacher.task, labels=outputs.argmax(axis=1))
-    return replace(pairs, task=Task("scores"), labels=outputs[:, 0].astype(np.float64))
+    task = teacher.task if teacher.task.kind == "classes" else Task("scores")
+    return replace(pairs, task=task, labels=labels_from(outputs, task))
 
 
-def on_the_labels_scale(train: Pairs, outputs: np.ndarray, other: np.ndarray) -> list[np.ndarray]:
-    """A single output has a scale of its own, so a line fitted on `train` maps it to the labels."""
+def labels_from(outputs: np.ndarray, task: Task) -> np.ndarray:
+    if task.kind == "scores":
+        return outputs[:, 0].astype(np.float64)
+    return task.decide(task.activate(outputs), 0.5 if task.kind == "ranking" else None)
+
+
+def on_the_labels_scale(train: Pairs, outputs: np.ndarray) -> np.ndarray:
+    """A single output has a scale of its own. A line maps it to the labels, whose rows come first."""
     assert train.task
     if outputs.shape[1] > 1 and train.task.kind == "classes":
-        return [outputs, other]
-    singles = [each if each.shape[1] == 1 else np.diff(each, axis=1) for each in (outputs, other)]
+        return outputs
+    single = outputs if outputs.shape[1] == 1 else np.diff(outputs, axis=1)
     line = LinearRegression() if train.task.kind == "scores" else LogisticRegression(C=1e4)
-    line.fit(singles[0], train.labels)
-    fitted = [(each * line.coef_.item() + line.intercept_.item()).astype(np.float32) for each in singles]
-    return [np.hstack([-each, each]) / 2 for each in fitted] if train.task.kind == "classes" else fitted
-
-
-def pairs_per_second(run: Run, pairs: list[tuple[str, str]]) -> float:
-    run(pairs[:8])
-    start = time.perf_counter()
-    run(pairs)
-    return len(pairs) / (time.perf_counter() - start)
+    line.fit(single[: len(train)], train.labels)
+    fitted = (single * line.coef_.item() + line.intercept_.item()).astype(np.float32)
+    return np.hstack([-fitted, fitted]) / 2 if train.task.kind == "classes" else fitted

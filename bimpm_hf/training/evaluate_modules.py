@@ -1,6 +1,6 @@
 """Our metrics as `evaluate` modules, which need no download.
 
-`Accuracy` and `F1` take predicted classes. The others take scores, and the two ranking metrics also
+`Accuracy` and `F1` take predicted classes. The others take scores, and the three ranking metrics also
 `groups`, each row's question. A value that is undefined is left out.
 """
 
@@ -48,3 +48,4 @@ Pearson = metric_module("Pearson", "pearson", metrics.pearson, classes=0)
 Spearman = metric_module("Spearman", "spearman", metrics.spearman, classes=0)
 MeanAveragePrecision = metric_module("MeanAveragePrecision", "map", metrics.ranking, classes=1)
 MeanReciprocalRank = metric_module("MeanReciprocalRank", "mrr", metrics.ranking, classes=1)
+NDCG = metric_module("NDCG", metrics.NDCG, metrics.ndcg, classes=0)

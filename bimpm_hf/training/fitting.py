@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ..evaluation.metrics import measure
+from ..pairs.pairs import Pairs
 from ..runtime.torch_engine import scorer_of
-from .batches import Batches
+from .batches import Batches, Redrawn
 from .options import TrainOptions
 from .output import Output
 from .presets import Recipe
@@ -31,11 +31,16 @@ def fit(
     """A model that `knows_task` competes as epoch 0. Returns the settings used."""
 
     def validate() -> dict[str, float]:
-        return measure(splits.validation, scorer_of(model, tokenizer).logits(splits.validation))
+        return splits.measure(scorer_of(model, tokenizer).logits(splits.validation))
 
-    pairs = splits.train
-    columns = {"labels": pairs.labels, "group": pairs.groups if recipe.listwise else None, "teacher": targets}
-    batches = Batches.read(tokenizer, pairs, columns, recipe.batch_size, model.config, chosen.seed)
+    def read(pairs: Pairs, warn: bool = True) -> Batches:
+        groups = pairs.groups if recipe.listwise else None
+        columns = {"labels": pairs.labels, "group": groups, "teacher": targets}
+        return Batches.read(tokenizer, pairs, columns, recipe.batch_size, model.config, chosen.seed, warn)
+
+    batches: Batches | Redrawn = read(splits.train)
+    if miner := splits.miner:
+        batches = Redrawn(lambda epoch: read(miner.draw([chosen.seed, epoch]), warn=False))
     args = training_arguments(out.checkpoints, recipe, chosen.seed, chosen.device)
     model.to(args.device)
     if knows_task:
@@ -56,7 +61,7 @@ def fit(
         best_epoch = 0
     return {
         "preset": chosen.preset if isinstance(chosen.preset, str) else "custom",
-        "training pairs": len(pairs),
+        "training pairs": len(splits.train),
         "validation pairs": len(splits.validation),
         "epochs": round(state.epoch),
         "best epoch": best_epoch,

@@ -13,7 +13,8 @@ def batch_loss(logits: Tensor, batch: dict[str, Tensor], config: PairConfig) -> 
     """The model's own loss; for whole questions also a listwise one; with a teacher, mostly its outputs."""
     loss = label_loss(logits, batch["labels"], config.problem_type) / config.score_scale**2
     if "group" in batch:
-        loss = loss + listwise_loss(logits[:, 0], batch["labels"].float(), batch["group"])
+        scores = logits[:, 0] if logits.shape[1] == 1 else logits[:, 1] - logits[:, 0]
+        loss = loss + listwise_loss(scores, batch["labels"].float(), batch["group"])
     if "teacher" not in batch:
         return loss
     gaps = (logits - batch["teacher"]) / config.score_scale

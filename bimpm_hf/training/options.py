@@ -26,6 +26,13 @@ class TrainOptions:
     preset: str | Preset = option(f"{', '.join(PRESETS)} (default: {DEFAULT_PRESET})", DEFAULT_PRESET)
     model: str | None = option("the architecture: bimpm (default), esim, abcnn or siagru")
     teacher: str | Path | None = option("a cross-encoder, sentence-embedding model or BiMPM to learn from")
+    texts: Any = option("more texts, one a row, whose pairs the teacher labels", metavar="FILE")
+    teacher_pairs: int | None = option(
+        "how many pairs to make for the teacher (default: 4 a text, up to 250,000)", type=int, metavar="N"
+    )
+    teacher_scores: str | Path | None = option(
+        "a folder that keeps the teacher's scores for other runs", metavar="DIR"
+    )
     epochs: int | None = option("passes over the data (default: by its size)", type=int)
     learning_rate: float | None = option("(default: the preset's)", type=float)
     batch_size: int | None = option("pairs a step, on each process (default: by the data's size)", type=int)
@@ -44,6 +51,11 @@ class TrainOptions:
         for name in ("epochs", "learning_rate", "batch_size", "max_length"):
             if (value := getattr(self, name)) is not None and not 0 < value < math.inf:
                 raise InputError(f"`{name}=` must be above 0, but is {value}.")
+        for name in ("texts", "teacher_pairs", "teacher_scores"):
+            if getattr(self, name) is not None and not self.teacher:
+                raise InputError(f"`{name}=` has no effect alone; add a `teacher=`.")
+        if (self.teacher_pairs or 0) < 0:
+            raise InputError(f"`teacher_pairs=` must be 0 or more, but is {self.teacher_pairs}.")
         if not 0 <= self.seed < 2**32:
             raise InputError(f"`seed=` must be from 0 to {2**32 - 1}, but is {self.seed}.")
         if self.from_model and (self.vectors or self.model):

@@ -49,6 +49,10 @@ class Preset:
         """The same sizes over a pretrained encoder, whose states need fewer epochs and overfit sooner."""
         return replace(self, config=self.config | {"dropout": 0.2}, muon=False, epoch_share=0.6)
 
+    def on_groups(self) -> "Preset":
+        """A few texts are all there is to know of a group, so less of them is dropped."""
+        return replace(self, config=self.config | {"dropout": 0.1, "state_dropout": 0.2})
+
     def config_for(self, task: Task) -> dict[str, Any]:
         """The values that suit a task, for a new model and for a trained one."""
         return {"word_noise": RANKING_NOISE if self.listwise and task.kind == "ranking" else 0.0}
@@ -65,6 +69,11 @@ class Preset:
         return Recipe(
             round(epochs * self.epoch_share), batch_size, self.learning_rate, self.schedule, muon, listwise
         )
+
+    def recipe_for_mined(self, task: Task, pairs: int, is_new: bool) -> Recipe:
+        """Each epoch has other pairs, so more epochs help than the number of `pairs` in one would suggest."""
+        epochs = round(min(max(8 * (pairs / TINY_DATA) ** -0.25, 2), 10))
+        return replace(self.recipe_for(task, pairs, is_new), epochs=epochs, listwise=self.listwise)
 
 
 COMPACT = Preset(

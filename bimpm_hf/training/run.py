@@ -10,7 +10,8 @@ from typing import Any
 
 from transformers import set_seed
 
-from ..evaluation.metrics import measure
+from ..errors import InputError
+from ..pairs.matches import Matches
 from ..pairs.pairs import Pairs
 from ..pairs.splits import read_splits
 from ..quiet import quiet_libraries
@@ -26,9 +27,11 @@ from .encoders.start import NewEncoderModel
 from .fitting import fit
 from .options import TrainOptions
 from .output import Output
+from .preparing import prepare_splits
 from .presets import DEFAULT_PRESET, Preset, find_preset
 from .publishing import prepare_repository, upload
-from .splits import Splits, answerable, training_split, with_validation
+from .searching import retrieved_splits
+from .splits import Splits, learnable, training_split
 from .teachers import Teacher, load_teacher
 from .trainer import is_first_process
 from .transfer import TrainedModel
@@ -56,9 +59,13 @@ def train(data: Any, output: str | Path, **options: Any) -> dict[str, float]:
     reading = {field.name: options.pop(field.name) for field in fields(ReadOptions) if field.name in options}
     chosen = TrainOptions(**options)
     out = Output(output, chosen.resume)
+    require_outside(chosen.teacher_scores, out.folder)
     start = open_start(chosen)
-    splits = prepare_splits(data, ReadOptions(**reading), chosen, start)
     teacher = load_teacher(chosen.teacher, chosen.device) if chosen.teacher else None
+    record_fields = start.fields or (teacher.fields if teacher else None)
+    splits = start.in_own_terms(prepare_splits(data, ReadOptions(**reading, fields=record_fields), chosen))
+    if splits.searches and splits.searches[0].groups:
+        start.preset = start.preset.on_groups()
     if teacher:
         columns_for(splits.train.task or splits.validation.task, teacher)  # refuses labels that it lacks
     writes = is_first_process(chosen.device)
@@ -69,9 +76,10 @@ def train(data: Any, output: str | Path, **options: Any) -> dict[str, float]:
 
     with out.running(identity(chosen, start, splits, teacher)) if writes else nullcontext():
         if teacher:
-            result = distil(start, take_lesson(teacher, splits, out.checkpoints), chosen, out)
+            kept = Path(chosen.teacher_scores or out.checkpoints).expanduser()
+            result = distil(start, take_lesson(teacher, splits, kept), chosen, out)
         else:
-            result = learn(start, replace(splits, train=answerable(splits.train)), chosen, out)
+            result = learn(start, splits, chosen, out)
         if not writes:
             return result.metrics
         location = repository.id if repository else None
@@ -105,11 +113,18 @@ def new_model(
     start = open_start(
         TrainOptions(vectors=vectors, preset=preset, model=model, encoder=encoder, config=config)
     )
-    pairs = training_split(read_splits(data, ReadOptions()))
+    pairs = learnable(training_split(read_splits(data, ReadOptions())))
     built, tokenizer, _ = start.build(pairs)
     if encoder:
         start_from_cosine(built, tokenizer, pairs)
     return built.train(), tokenizer
+
+
+def require_outside(kept: str | Path | None, output: Path) -> None:
+    if kept and Path(kept).expanduser().resolve().is_relative_to(output.resolve()):
+        raise InputError(
+            "The output folder is for the model alone; give `teacher_scores=` a folder outside it."
+        )
 
 
 def open_start(chosen: TrainOptions) -> Start:
@@ -121,33 +136,33 @@ def open_start(chosen: TrainOptions) -> Start:
     return NewModel(chosen.vectors, chosen.model or "bimpm", preset, chosen.config_values)
 
 
-def prepare_splits(data: Any, reading: ReadOptions, chosen: TrainOptions, start: Start) -> Splits:
-    splits = read_splits(data, replace(reading, fields=start.fields))
-    pairs = training_split(splits, needs_labels=chosen.teacher is None)
-    validation = splits.get("validation") if len(splits) > 1 else None
-    return start.in_own_terms(with_validation(pairs, validation, chosen.seed))
-
-
 def learn(
     start: Start, splits: Splits, chosen: TrainOptions, out: Output, lesson: Lesson | None = None
 ) -> Result:
     """Build the model, keep its best epoch, calibrate it and measure it."""
-    assert splits.train.task and splits.validation.labels is not None
+    assert splits.train.task
     set_seed(chosen.seed)
     model, tokenizer, knows_task = start.build(splits.train)
-    recipe = start.preset.recipe_for(splits.train.task, len(splits.train), not chosen.from_model)
+    recipe_for = start.preset.recipe_for_mined if splits.miner else start.preset.recipe_for
+    recipe = recipe_for(splits.train.task, len(splits.train), not chosen.from_model)
     recipe = replace(recipe, **chosen.recipe_values)
     targets = lesson.targets if lesson else None
     model.to(pick_device(chosen.device))
     with states_kept(model, tokenizer, splits, out.checkpoints, str(start.identity)):
+        if splits.searches:
+            splits = retrieved_splits(splits, model, tokenizer, chosen.seed)
         if chosen.encoder:
             start_from_cosine(model, tokenizer, splits.train)
-        of_cosine = cosine_metrics(model, tokenizer, splits.validation)
+        of_cosine = cosine_metrics(model, tokenizer, splits)
         settings = fit(model, tokenizer, splits, targets, recipe, chosen, out, knows_task)
         scorer = scorer_of(model, tokenizer)
         if start.preset.calibrated and not (lesson and lesson.own_task):
+            assert splits.validation.labels is not None
             calibrate(model, scorer.logits(splits.validation), splits.validation.labels)
-        metrics = measure(splits.validation, scorer.logits(splits.validation))
+        logits = scorer.logits(splits.validation)
+    metrics = splits.measure(logits)
+    if splits.exam:
+        metrics |= splits.exam.fit_thresholds(model.config, logits)
     if of_cosine:
         shown = ", ".join(f"{name} {metrics[name]:.4f} ({value:.4f})" for name, value in of_cosine.items())
         logger.info("On validation, with the encoder's plain cosine in brackets: %s", shown)
@@ -175,9 +190,15 @@ def identity(chosen: TrainOptions, start: Start, splits: Splits, teacher: Teache
         "config values": chosen.config_values,
         "starting weights": start.identity,
         "teacher": teacher and teacher.digest,
-        "data": [fingerprint(splits.train), fingerprint(splits.validation)],
+        "data": [fingerprint(pairs) for pairs in (splits.train, splits.validation, splits.further) if pairs],
+        "groups or matches": [fingerprint_search(matches) for matches in splits.searches or ()],
     }
     return {name: json.dumps(value, sort_keys=True) for name, value in values.items()}
+
+
+def fingerprint_search(matches: Matches) -> str:
+    contents = ascii([matches.answers, matches.collection, matches.groups])
+    return hashlib.sha256(contents.encode()).hexdigest()[:16]
 
 
 def fingerprint(pairs: Pairs) -> str:

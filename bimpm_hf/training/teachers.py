@@ -1,9 +1,12 @@
 """A model to learn from: a cross-encoder, a sentence-embedding model, or one of ours."""
 
-import hashlib
-import json
+import logging
+import math
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -12,18 +15,24 @@ import torch
 from tqdm.auto import tqdm
 
 from ..errors import InputError
-from ..files import is_hub_id, staged
+from ..files import is_hub_id
 from ..hub import LOCAL_MODEL, STARTER_NAME
 from ..runtime.checkpoints import find_folder, is_ours, model_digest
 from ..runtime.matcher import Matcher
 from ..runtime.other_models import open_other_model
-from ..runtime.sentences import number
+from ..search.shelves import EncoderShelf
 from ..starter import is_starter
+from ..tables.records import Fields
 from ..task import Task
+from .teacher_scores import KeptScores
+
+logger = logging.getLogger(__name__)
 
 Run = Callable[[list[tuple[str, str]]], np.ndarray]  # gives (pairs, outputs)
 
 CHUNK_PAIRS = 2048  # the most that an interruption loses
+TIMED_PAIRS = 64
+MATCHING_SHARE = 0.05  # of the time for a pair of new texts
 
 
 @dataclass
@@ -32,34 +41,61 @@ class Teacher:
     digest: str
     task: Task  # its `activate` turns what `run` gives into what the teacher's own `predict` gives
     run: Run
+    run_remembering: Run | None = None  # the same, but it encodes no text that an earlier call did
+    fields: Fields | None = None  # of the records that it was trained on
 
     def outputs(self, pairs: list[tuple[str, str]], folder: Path) -> np.ndarray:
         """The outputs for `pairs`, kept in `folder` as they come, so that none is computed twice."""
-        parts = []
-        with tqdm(total=len(pairs), unit=" pairs", desc="Teacher", disable=None) as progress:
-            for start in range(0, len(pairs), CHUNK_PAIRS):
-                chunk = pairs[start : start + CHUNK_PAIRS]
-                key = hashlib.sha256(json.dumps([self.digest, chunk]).encode()).hexdigest()
-                if not (path := folder / f"teacher-{key}.npy").is_file():
-                    with staged(path) as unfinished, unfinished.open("wb") as file:
-                        np.save(file, self.run(chunk))
-                parts.append(np.load(path))
+        kept = KeptScores(folder, self.digest)
+        new = [pair for pair in dict.fromkeys(pairs) if pair not in kept]
+        self.announce(new)
+        with tqdm(total=len(new), unit=" pairs", desc="Teacher", disable=None) as progress:
+            for start in range(0, len(new), CHUNK_PAIRS):
+                chunk = new[start : start + CHUNK_PAIRS]
+                kept.add(chunk, (self.run_remembering or self.run)(chunk))
                 progress.update(len(chunk))
-        return np.concatenate(parts).astype(np.float32)
+        return np.array([kept[pair] for pair in pairs], np.float32)
+
+    def announce(self, pairs: list[tuple[str, str]]) -> None:
+        """Estimates the time from a sample, if there is enough to do."""
+        if len(pairs) <= 16 * TIMED_PAIRS:
+            return
+        seconds = len(pairs) / pairs_per_second(self.run, pairs[:: len(pairs) // TIMED_PAIRS])
+        if self.run_remembering:  # encoding is most of the work
+            seconds *= MATCHING_SHARE + len({text for pair in pairs for text in pair}) / (2 * len(pairs))
+        logger.info(
+            "The teacher will score %s pairs, in about %d min; `teacher_pairs=` sets how many are made.",
+            *(f"{len(pairs):,}", math.ceil(seconds / 60)),
+        )
+
+
+def pairs_per_second(run: Run, pairs: list[tuple[str, str]]) -> float:
+    run(pairs[:8])
+    start = time.perf_counter()
+    run(pairs)
+    return len(pairs) / (time.perf_counter() - start)
 
 
 def load_teacher(source: str | Path, device: str | None) -> Teacher:
     folder = find_folder(source)
-    run: Run
+    named = partial(Teacher, public_name(source, folder), model_digest(folder))
     if is_ours(folder):
         matcher = Matcher(folder, device)
-        task, run = matcher.task, matcher.logits
+        teacher = named(matcher.task, matcher.logits, keeping_states(matcher), matcher.fields)
+    elif hasattr(model := open_other_model(folder, source, device), "predict"):
+        teacher = named(*by_classifying(model))
     else:
-        model = open_other_model(folder, source, device)
-        task, run = by_classifying(model) if hasattr(model, "predict") else by_cosine(model)
-    if task.kind != "classes" and len(task.outputs) > 1:
+        teacher = named(Task("scores"), partial(cosines, model), partial(cosines, model, vectors={}))
+    if teacher.task.kind != "classes" and len(teacher.task.outputs) > 1:
         raise InputError(f"Expected a teacher with classes or one output, but {source} gives several a pair.")
-    return Teacher(public_name(source, folder), model_digest(folder), task, run)
+    return teacher
+
+
+def keeping_states(matcher: Matcher) -> Run | None:
+    if not hasattr(matcher.config, "encoder_config"):
+        return None
+    shelf = EncoderShelf(matcher, column=0, is_query=False)
+    return lambda pairs: shelf.logits(shelf.as_first, pairs)
 
 
 def public_name(source: str | Path, folder: Path) -> str:
@@ -84,10 +120,12 @@ def by_classifying(cross_encoder: Any) -> tuple[Task, Run]:
     return Task("classes" if count > 1 else "scores", tuple(names)), run
 
 
-def by_cosine(encoder: Any) -> tuple[Task, Run]:
-    def run(pairs: list[tuple[str, str]]) -> np.ndarray:
-        texts, places = number(text for pair in pairs for text in pair)
-        vectors = encoder.encode(texts, normalize_embeddings=True, show_progress_bar=False)[places]
-        return (vectors[::2] * vectors[1::2]).sum(axis=1, keepdims=True)
-
-    return Task("scores"), run
+def cosines(
+    encoder: Any, pairs: list[tuple[str, str]], vectors: dict[str, np.ndarray] | None = None
+) -> np.ndarray:
+    """`vectors` has those of earlier texts, and gains the new ones."""
+    vectors = {} if vectors is None else vectors
+    if new := [text for text in dict.fromkeys(chain(*pairs)) if text not in vectors]:
+        encoded = encoder.encode(new, normalize_embeddings=True, show_progress_bar=False)
+        vectors.update(zip(new, encoded, strict=True))
+    return np.array([[vectors[text] @ vectors[text_pair]] for text, text_pair in pairs])

@@ -14,8 +14,9 @@ from tqdm.auto import tqdm
 from transformers import EarlyStoppingCallback, PrinterCallback, Trainer, TrainerCallback, TrainingArguments
 
 from ..errors import InputError
+from ..evaluation.metrics import NDCG
 from ..runtime.torch_engine import pick_device
-from .batches import Batches
+from .batches import Batches, Redrawn
 from .losses import batch_loss
 from .muon import Muon
 from .presets import Recipe
@@ -25,8 +26,8 @@ logger = logging.getLogger(__name__)
 PATIENCE = 3  # epochs without a better model
 SECONDS_BETWEEN_CHECKPOINTS = 300
 ENCODER_RATE = 0.01  # of the learning rate; at the whole of it, an unfrozen encoder forgets what it knew
-# The first of these that the task has picks the best epoch. Always saying no wins none of the first five.
-CHOSEN_BY = ("map", "average_precision", "roc_auc", "pearson", "f1", "accuracy", "mse")
+# The first of these that the task has picks the best epoch. Always saying no wins only the last two.
+CHOSEN_BY = ("map", NDCG, "mrr", "average_precision", "roc_auc", "pearson", "f1", "accuracy", "mse")
 
 
 class OneDeviceArguments(TrainingArguments):
@@ -76,11 +77,13 @@ def training_arguments(folder: Path, recipe: Recipe, seed: int, device: str | No
 def quality(metrics: dict[str, float]) -> float:
     """The higher, the better the model."""
     decides = next(name for name in CHOSEN_BY if name in metrics)
-    return -metrics[decides] if decides == "mse" else metrics[decides]
+    # A search must also know when to give no answer.
+    return -metrics[decides] if decides == "mse" else metrics[decides] + metrics.get("no_match_roc_auc", 0)
 
 
 def summary(metrics: dict[str, float]) -> str:
-    return ", ".join(f"{name} {metrics[name]:.4f}" for name in CHOSEN_BY if name in metrics)
+    shown = ("first_hit", *CHOSEN_BY, "no_match_roc_auc")
+    return ", ".join(f"{name} {metrics[name]:.4f}" for name in shown if name in metrics)
 
 
 def gentle_on_encoder(model: Any, rate: float) -> torch.optim.Optimizer:
@@ -99,7 +102,7 @@ class PairTrainer(Trainer):
         model: Any,
         tokenizer: Any,
         args: TrainingArguments,
-        batches: Batches,
+        batches: Batches | Redrawn,
         validate: Callable[[], dict[str, float]],
         muon: bool,
     ) -> None:
@@ -144,7 +147,7 @@ class PairTrainer(Trainer):
 class Epochs(TrainerCallback):
     """Shuffles, shows progress on standard error, and saves during long epochs."""
 
-    def __init__(self, batches: Batches) -> None:
+    def __init__(self, batches: Batches | Redrawn) -> None:
         self.batches = batches
 
     def on_train_begin(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:

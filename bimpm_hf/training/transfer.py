@@ -1,6 +1,7 @@
 """Starting from a trained model: its head if the labels fit, and room for the new words."""
 
 import logging
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -55,10 +56,11 @@ class TrainedModel:
         self.fields = self.model.config.record_fields
 
     def in_own_terms(self, splits: Splits) -> Splits:
-        """The starter's labels stand in for any yes and no, so there the data keeps its own names."""
-        if is_starter(self.folder) or self.outputs_for(splits.train.task) is None:
+        """The starter's labels stand in for any yes and no, so data keeps its names. So do mined pairs."""
+        if is_starter(self.folder) or splits.searches or self.outputs_for(splits.train.task) is None:
             return splits
-        return Splits(*(pairs.relabelled(self.task.names) for pairs in (splits.train, splits.validation)))
+        train, validation = (pairs.relabelled(self.task.names) for pairs in (splits.train, splits.validation))
+        return replace(splits, train=train, validation=validation)
 
     def outputs_for(self, task: Task | None) -> list[int] | None:
         """The model's output for each class of `task`, if it has them all."""

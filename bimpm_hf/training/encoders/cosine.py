@@ -6,12 +6,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ...evaluation.metrics import measure
+from ...evaluation.metrics import NDCG, measure
 from ...pairs.pairs import Pairs
 from ...runtime.torch_engine import scorer_of
+from ..splits import Splits
 
 SAMPLE_PAIRS = 512
-NEEDS_NO_THRESHOLD = ("map", "mrr", "roc_auc", "pearson", "spearman")
+NEEDS_NO_THRESHOLD = ("map", "mrr", NDCG, "roc_auc", "pearson", "spearman")
 
 
 def plain_cosines(model: Any, tokenizer: Any, pairs: Pairs) -> np.ndarray:
@@ -24,11 +25,14 @@ def plain_cosines(model: Any, tokenizer: Any, pairs: Pairs) -> np.ndarray:
     return np.concatenate(cosines)
 
 
-def cosine_metrics(model: Any, tokenizer: Any, pairs: Pairs) -> dict[str, float]:
+def cosine_metrics(model: Any, tokenizer: Any, splits: Splits) -> dict[str, float]:
     """Empty without an encoder, and for more than two classes, which one number cannot tell apart."""
+    pairs = splits.validation
     assert pairs.task
     if not hasattr(model.config, "encoder_config") or len(pairs.task.outputs) > 2:
         return {}
+    if splits.exam:
+        return splits.exam.of_cosines()
     metrics = measure(pairs, plain_cosines(model, tokenizer, pairs)[:, None])
     return {name: metrics[name] for name in NEEDS_NO_THRESHOLD if name in metrics}
 

@@ -5,7 +5,7 @@ import io
 import logging
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from copy import deepcopy
 from dataclasses import dataclass
@@ -20,7 +20,6 @@ from tqdm.auto import tqdm
 from ...errors import InputError
 from ...models.encoder import Encoder, PieceLayer
 from ...models.ragged import Spans
-from ...pairs.pairs import Pairs
 from ...runtime.sentences import read_pairs
 from ..splits import Splits
 
@@ -70,7 +69,7 @@ def states_kept(model: Any, tokenizer: Any, splits: Splits, folder: Path, weight
     shelves: list[Shelf] = []
     with ExitStack() as files:
         # Validation is exact, so that its results are the saved model's. Training does as well in 16 bits.
-        for pairs, dtype in ((splits.validation, torch.float32), (splits.train, torch.bfloat16)):
+        for pairs, dtype in zip(splits.possible_texts(), (torch.float32, torch.bfloat16), strict=True):
             new = distinct_keys(layer, tokenizer, pairs).difference(*(shelf.offsets for shelf in shelves))
             keys = sorted(new, key=lambda key: (len(key), key))
             ends = np.cumsum([0, *(len(key) // ID.itemsize * size * dtype.itemsize for key in keys)])
@@ -93,7 +92,7 @@ def keys_of(ids: Tensor, spans: Spans) -> list[bytes]:
     return [part.tobytes() for part in np.split(flat, spans.starts[1:].tolist())]
 
 
-def distinct_keys(layer: PieceLayer, tokenizer: Any, pairs: Pairs) -> set[bytes]:
+def distinct_keys(layer: PieceLayer, tokenizer: Any, pairs: Iterable[tuple[str, str]]) -> set[bytes]:
     sentences, _ = read_pairs(tokenizer.backend_tokenizer, pairs)
     steps = np.split(sentences.ids, sentences.starts[STEP::STEP])
     return {key for ids in steps for key in keys_of(*layer.frame(torch.from_numpy(ids)))}
