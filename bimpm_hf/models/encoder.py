@@ -56,11 +56,12 @@ class Encoder(nn.Module):
         """(pieces, 2 * width), for sentences that lie end to end."""
         if torch.compiler.is_exporting():
             return self.read(ids, spans)
-        table = self.transformer.get_input_embeddings().weight
-        states = table.new_empty(len(ids), 2 * self.transformer.config.hidden_size)
+        states: Any = None
         for members in similar_lengths([spans], GROUP_PIECES, GROUP_PADDING):
             group = spans[members]
-            states.index_copy_(0, group.positions[group.mask], self.read(ids, group).to(states.dtype))
+            read = self.read(ids, group)
+            states = read.new_empty(len(ids), read.shape[1]) if states is None else states
+            states.index_copy_(0, group.positions[group.mask], read)
         return states
 
     def read(self, ids: Tensor, spans: Spans) -> Tensor:
