@@ -115,9 +115,10 @@ def encoder_rows(paper: Options) -> Iterator[Row]:
 
 
 def distillation_rows(paper: Options) -> Iterator[Row]:
+    taught = {"teacher": TEACHER, "teacher_pairs": 0}
     for data, epochs in (("trecqa", 1), ("wikiqa", 2)):
-        yield Row(data, "taught", {"teacher": TEACHER})
-        yield Row(data, "starter-taught", {"teacher": TEACHER, "from_model": "starter", "epochs": epochs})
+        yield Row(data, "taught", taught)
+        yield Row(data, "starter-taught", taught | {"from_model": "starter", "epochs": epochs})
 
 
 TABLES = {

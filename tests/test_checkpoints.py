@@ -22,7 +22,7 @@ def folder(tmp_path):
     return save(*random_model(), tmp_path)
 
 
-@pytest.mark.parametrize("name", ["format_1", "format_2"])
+@pytest.mark.parametrize("name", ["format_1", "format_2", "format_2_encoder"])
 def test_a_stored_checkpoint_and_its_export_give_their_logits(name):
     """Never regenerate these folders: they stand for what users hold."""
     folder = STORED.with_name(name)

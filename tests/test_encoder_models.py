@@ -1,9 +1,7 @@
 """A model on an encoder reads as that encoder does. `test_contract.py` has what it shares with all models."""
 
-import json
 import re
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 import onnxruntime
@@ -14,7 +12,6 @@ from helpers import PAIRS, PAIRS_FILE, ROWS, encode, load, logits_of, save
 from numpy.testing import assert_allclose
 from sentence_transformers import CrossEncoder, SentenceTransformer
 from tokenizers import Tokenizer
-from torch.testing import assert_close
 from transformers import AutoModel, AutoTokenizer, pipeline
 
 from bimpm_hf import Matcher, export, load_pairs
@@ -174,11 +171,3 @@ def test_an_int8_export_scores_alone_and_keeps_encoded_sentences(built, tmp_path
     assert np.median(np.abs(logits - expected)) < 0.1 * expected.std()
     for graph in (tmp_path / "export").glob("*.onnx"):
         assert not re.search(rb"site-packages|bimpm_hf/", graph.read_bytes())
-
-
-def test_a_stored_checkpoint_keeps_its_scores():
-    folder = Path(__file__).with_name("format_2_encoder")
-    stored = json.loads((folder / "expected.json").read_text(encoding="utf-8"))
-    assert json.loads((folder / "config.json").read_bytes())["format_version"] == 2
-    assert_allclose(Matcher(folder).logits(stored["pairs"]), stored["logits"], atol=1e-5)
-    assert_close(logits_of(*load(folder), stored["pairs"]), torch.tensor(stored["logits"]), atol=1e-5, rtol=0)

@@ -122,6 +122,14 @@ def test_a_model_on_an_encoder_retrieves_by_its_vectors_and_reads_each_text_once
     assert (sum(read) == len(texts) + len(QUERIES)) == bool(disk_share)
 
 
+@pytest.mark.parametrize("name", ["format_2", "format_2_encoder"])
+def test_an_export_finds_what_its_model_finds(name):
+    own, exported = (
+        Index(TEXTS[:50], ROOT / "tests" / each).search(QUERIES, **ALL) for each in (name, f"{name}_export")
+    )
+    assert_allclose(scores(exported), scores(own), atol=1e-4)
+
+
 def test_a_misspelt_text_or_code_is_retrieved_from_many(trained):
     texts = [*TEXTS, "turntable PS-LX350H", "退款要多久"]
     index = Index(texts, trained)
