@@ -153,3 +153,10 @@ def test_a_title_above_one_column_is_not_taken_for_a_row(tmp_path):
     with pytest.raises(InputError, match="line 3: 'Question' may be a header"):
         read_collection(path)
     assert len(read_collection(path, header=False)) == 5
+
+
+@pytest.mark.parametrize(("column", "first"), [("intent", "refund"), ("cluster_id", "Refund")])
+def test_letter_case_tells_only_ids_apart(column, first):
+    names = ["Refund", "refund", "refund ", "a1", "A1"]
+    rows = [{"text": f"question {row}", column: name} for row, name in enumerate(names)]
+    assert read_collection(rows, group=column).groups == [first, "refund", "refund", "a1", "A1"]

@@ -1,12 +1,14 @@
 """Reading a collection to search or deduplicate: one text or record a row."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from ..errors import InputError, listed
+from ..label_names import folded
 from ..tables import column_names as vocabulary
 from ..tables.column_names import names_a_key, words_of
 from ..tables.options import ReadOptions, as_list
@@ -79,8 +81,17 @@ def collection_in(
         if group_at is not None:
             groups.append(table.text(number, cells[group_at]).strip())
     if group_at is not None:
-        collection.groups, collection.group_column = groups, table.names[group_at]
+        collection.group_column = table.names[group_at]
+        collection.groups = groups if names_a_key(collection.group_column) else _spelled_alike(groups)
     return collection
+
+
+def _spelled_alike(groups: list[str]) -> list[str]:
+    """`Refund` and `refund` are one group, under the commoner name. With a digit, a name may be an id."""
+    names = [name for name, _ in Counter(groups).most_common() if not any(map(str.isdigit, name))]
+    commonest = {folded(name): name for name in reversed(names)}
+    spelling = {name: commonest[folded(name)] for name in names}
+    return [spelling.get(name, name) for name in groups]
 
 
 def _empty(table: Table) -> InputError:
