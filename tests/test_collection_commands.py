@@ -142,3 +142,13 @@ def test_bad_input_gets_one_line_and_changes_nothing(bimpm, tmp_path, capsys, co
     output, errors = capsys.readouterr()
     assert (output, message in errors.splitlines()[-1]) == ("", True), errors
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_the_queries_have_their_own_options_and_messages_name_those(bimpm, tmp_path, capsys):
+    (tmp_path / "ours.csv").write_text("name,brand\nred kettle,Orlo Home\nblue lamp,Vela Light\n")
+    (tmp_path / "theirs.csv").write_text("title,maker\nkettle in red,Orlo Home\nlamp in blue,Vela Light\n")
+    assert main(["search", "starter", "ours.csv", "theirs.csv"]) == 1
+    assert "--query-columns" in capsys.readouterr().err
+    (tmp_path / "asked.txt").write_text("Anfrage\nWhere is my order?\n")
+    rows = bimpm("search starter faq.csv asked.txt --query-header yes --top-k 1")
+    assert [row["query_Anfrage"] for row in rows] == ["Where is my order?"]

@@ -16,7 +16,7 @@ from sentence_transformers.sentence_transformer.modules import StaticEmbedding
 from transformers import BertTokenizer
 
 from bimpm_hf import Index, InputError, Matcher, load_pairs
-from bimpm_hf.search import encoded_texts, shelves
+from bimpm_hf.search import encoded_texts, shelves, spelling
 
 TEXTS = list(dict.fromkeys(row[1] for row in ROWS))
 QUERIES = list(dict.fromkeys(row[0] for row in ROWS))[:12]
@@ -167,14 +167,36 @@ def test_rows_that_agree_outweigh_one_better_row_but_never_the_query_itself(embe
     plain = sorted(Index(texts, embedder).search(query, top_k=7, **ALL)[0], key=lambda hit: hit["corpus_id"])
     cosines = np.array(scores([plain]))
     index = Index(texts, embedder, groups=["one"] + ["many"] * 6)
-    pooled = min(np.log(np.exp(20 * np.sort(cosines[1:])[-5:]).sum()) / 20, 1)
+    lead = np.log(np.exp(20 * np.sort(cosines[1:])[-5:]).sum()) / 20 - cosines[0]
     (hits,) = index.search(query)
     assert cosines.argmax() == 0
     assert [(hit["group"], hit["score"]) for hit in hits] == [
-        ("many", pytest.approx(pooled)),
-        ("one", pytest.approx(cosines[0])),
+        ("many", pytest.approx(cosines[0])),
+        ("one", pytest.approx(cosines[0] - lead, abs=1e-6)),
     ]
     assert index.search(texts[0].upper())[0][0]["group"] == "one"
+
+
+def test_many_weak_rows_are_no_match(starter):
+    texts = [
+        f"How do I cancel my {thing}?" for thing in ("order", "orders", "parcel", "purchase", "delivery")
+    ]
+    grouped, plain = Index(texts, starter, groups=["cancel"] * 5), Index(texts, starter)
+    first_hits = (scores(index.search("How do I delete my account?", 1, **ALL)) for index in (grouped, plain))
+    assert_allclose(*first_hits, atol=1e-6)
+
+
+def test_added_rows_join_a_group_however_it_is_spelled(starter):
+    index = Index([{"text": "Refund?", "intent": "Money"}, {"text": "Hello", "intent": 1}], starter, "intent")
+    index.add(["Pay me back", "Hi", "Bye"], groups=["money", 1, "end"])
+    assert {hit["group"] for hit in index.search("How do I open a.xlsx", **ALL)[0]} == {"Money", "1", "end"}
+
+
+def test_a_text_is_wholly_like_itself_however_large_the_collection(monkeypatch):
+    monkeypatch.setattr(spelling, "MAX_POSTINGS", 50)
+    counts = spelling.count_features(TEXTS)
+    found = spelling.Postings(counts).similar(counts)
+    assert_allclose([likeness[rows == row][0] for row, (rows, likeness) in enumerate(found)], 1, atol=1e-5)
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -1,6 +1,7 @@
 """Mined pairs, held-out queries and the measures of a search. No model is trained here."""
 
 from collections import Counter
+from itertools import combinations, pairwise
 
 import numpy as np
 import pytest
@@ -54,6 +55,20 @@ def test_known_and_likely_matches_are_never_negatives():
         ("scarlet kettle", 1),
         ("kettle in blue", 0),
     }
+
+
+def test_a_match_is_no_negative_in_either_order_however_many_duplicates_there_are():
+    same = list(FAQ)[:25]
+    mined = mine_pairs([*combinations(same, 2), *pairwise(list(FAQ)[25:])], task="matches")["train"]
+    assert not [row for row in mined if row["label"] == 0 and {row["text"], row["text_pair"]} <= set(same)]
+
+
+def test_matches_that_are_listed_both_ways_are_held_out_both_ways():
+    texts = list(FAQ)
+    answers = {text: [texts[row ^ 1]] for row, text in enumerate(texts)}
+    parts = with_validation_queries(Matches(answers, texts), None, seed=0)
+    train, validation = ({frozenset([q, *found]) for q, found in part.answers.items()} for part in parts)
+    assert len(train) > 15 and len(validation) > 5 and train.isdisjoint(validation)
 
 
 def test_held_out_texts_are_whole_and_each_group_gives_its_share():

@@ -227,3 +227,17 @@ def test_plain_texts_are_never_what_could_be_pairs(tmp_path):
 def test_inspect_says_what_it_found(rows, expected):
     report = " ".join(describe_pairs(rows, ReadOptions()).split())
     assert [part for part in expected if part not in report] == []
+
+
+def test_notes_beside_lists_of_positives_and_negatives_are_no_pair():
+    rows = table(query=ASKED, pos=[[text] for text in RIGHT], neg=[[text] for text in WRONG])
+    noted = [row | {"prompt": "Find the answer to this.", "type": "normal"} for row in rows]
+    assert load_pairs(noted)["train"].to_dict() == load_pairs(rows)["train"].to_dict()
+
+
+def test_a_test_split_without_its_groups_does_not_stop_training(tmp_path):
+    write(
+        tmp_path,
+        {"train.jsonl": table(text=ASKED, intent=INTENTS), "test.jsonl": table(id=range(12), text=RIGHT)},
+    )
+    assert read(tmp_path).groups == INTENTS

@@ -13,6 +13,7 @@ from torch.testing import assert_close
 from bimpm_hf import BiMPMTokenizer, Matcher, evaluate, new_model
 from bimpm_hf.models.parsing import Letters
 from bimpm_hf.models.typos import misspell
+from bimpm_hf.training import fitting
 
 FORMAT_1 = ROOT / "tests" / "format_1"
 SECRETS = ["ottoline", "quillfeather", "hunter2", "4921"]
@@ -71,6 +72,19 @@ def test_no_word_of_the_training_data_enters_a_checkpoint(train, start):
     assert not [token for token in vocabulary if any(secret in token for secret in SECRETS)]
     for file in folder.iterdir():
         assert not [secret for secret in SECRETS[:3] if secret.encode() in file.read_bytes()], file.name
+
+
+def test_a_number_leaves_no_trace_among_the_counters(vectors):
+    other = [(text.replace("4921", "7730"), *rest) for text, *rest in PRIVATE]
+    first, second = (new_model(rows, vectors)[0].backbone.words.hashed.counters for rows in (PRIVATE, other))
+    assert first.any() and torch.equal(first, second)
+
+
+def test_a_start_that_no_epoch_beats_keeps_its_counters(train, monkeypatch):
+    monkeypatch.setattr(fitting, "quality", lambda metrics: 2)
+    _, folder = train(PRIVATE, from_model=FORMAT_1.with_name("format_2"), epochs=1)
+    tuned, start = (load(each)[0].backbone.state_dict() for each in (folder, FORMAT_1.with_name("format_2")))
+    assert_close(tuned, start)
 
 
 def test_the_vocabulary_does_not_depend_on_the_data(vectors):

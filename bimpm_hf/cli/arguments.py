@@ -141,6 +141,11 @@ def add_collection_commands(command: Command) -> None:
         )
     search("queries", help="a file of texts or records; - is standard input")
     search("--query-columns", help="as --columns, for the queries (default: those of the collection)")
+    for field in (field for field in fields(ReadOptions) if field.name in FILE_OPTIONS):
+        search(
+            flag(f"query_{field.name}"),
+            **field.metadata | {"help": f"as {flag(field.name)}, for the queries"},
+        )
     search("--top-k", type=int, default=5, help="the most hits for a query (default: 5)")
     search("--one-to-one", action="store_true", help="one hit a query at the most, and no row used twice")
     index("--output", required=True, help="a new or empty folder")

@@ -1,6 +1,7 @@
 """The commands that work on collections."""
 
 import logging
+import re
 from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
@@ -34,7 +35,7 @@ def run_search(args: Namespace) -> None:
         raise InputError("Standard input can be read only once; give the collection as a file.")
     index = open_index(args)
     threshold = index.search_threshold(args.threshold, args.top_k, args.one_to_one)
-    asked = index.read_queries(Path(args.queries), columns=args.query_columns, encoding=args.encoding)
+    asked = read_queries(index, args)
     logger.info("Searching for %s.", asked.described())
     scored = list(index.score_candidates(asked, args.top_k))
     found = index.hits(asked, scored, args.top_k, threshold, args.one_to_one)
@@ -105,6 +106,14 @@ def run_index(args: Namespace) -> None:
 
 def read_options(args: Namespace) -> dict[str, Any]:
     return {name: getattr(args, name) for name in ("columns", *FILE_OPTIONS)}
+
+
+def read_queries(index: Index, args: Namespace) -> Corpus:
+    options = {name: getattr(args, f"query_{name}") for name in read_options(args)}
+    try:
+        return index.read_queries(Path(args.queries), **options)
+    except InputError as error:
+        raise InputError(re.sub(rf"`({'|'.join(options)})=", r"`query_\1=", str(error))) from error
 
 
 def open_index(args: Namespace) -> Index:

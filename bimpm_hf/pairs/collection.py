@@ -86,12 +86,23 @@ def collection_in(
     return collection
 
 
+def group_key(group: Any) -> str:
+    """Equal for `Refund` and `refund`, and for 1 and `1`. With a digit it may be an id, so case counts."""
+    name = as_text(group).strip()
+    return name if any(map(str.isdigit, name)) else folded(name)
+
+
 def _spelled_alike(groups: list[str]) -> list[str]:
-    """`Refund` and `refund` are one group, under the commoner name. With a digit, a name may be an id."""
-    names = [name for name, _ in Counter(groups).most_common() if not any(map(str.isdigit, name))]
-    commonest = {folded(name): name for name in reversed(names)}
-    spelling = {name: commonest[folded(name)] for name in names}
-    return [spelling.get(name, name) for name in groups]
+    keys = {name: group_key(name) for name, _ in Counter(groups).most_common()}
+    commonest = {key: name for name, key in reversed(keys.items())}
+    return [commonest[keys[name]] for name in groups]
+
+
+def spelled_as(groups: Sequence[Any], known: Sequence[Any]) -> list[Any]:
+    """Each group as the `known` one that it is, if any."""
+    exact = dict.fromkeys(known)
+    by_key = {group_key(group): group for group in exact}
+    return [group if group in exact else by_key.get(group_key(group), group) for group in groups]
 
 
 def _empty(table: Table) -> InputError:

@@ -10,7 +10,7 @@ from ..tables.options import ReadOptions, as_list
 from ..tables.table import Table
 from ..task import Task
 from ..terminal import printable
-from .column_contents import Column
+from .column_contents import Column, columns_of
 from .columns import labelled_columns, require_fields
 from .pairs import Pairs
 from .sources import name_of, open_source
@@ -81,8 +81,19 @@ def _read_tables(tables: dict[str, Callable[[], Table]], options: ReadOptions) -
     table = tables[first]()
     tables = tables | {first: lambda: table}
     if _are_groups(table, options):
-        return {name: read_groups(open_table(), options) for name, open_table in tables.items()}
+        opened = ((name, open_table()) for name, open_table in tables.items())
+        return {
+            name: read_groups(each, options)
+            for name, each in opened
+            if name == first or not _hides_groups(each, table)
+        }
     return read_written(tables, options)
+
+
+def _hides_groups(later: Table, first: Table) -> bool:
+    """A test split often comes without its answers, and is then of no use here."""
+    missing = [column for column in columns_of(first) if later.find(column.name) is None]
+    return any(map(names_a_set, missing)) and not any(map(names_a_set, columns_of(later)))
 
 
 def _are_groups(table: Table, options: ReadOptions) -> bool:

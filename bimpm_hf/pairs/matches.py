@@ -8,6 +8,7 @@ from itertools import compress
 
 from ..errors import InputError, listed
 from ..tables.records import Fields
+from .collection import spelled_as
 from .pairs import Pairs
 from .texts import Texts, distinct
 
@@ -114,7 +115,10 @@ class Matches:
 
     def against(self, other: "Matches") -> "Matches":
         """The same queries, put to the collection of `other`."""
-        return replace(self, collection=other.collection, groups=other.groups, searches_itself=False)
+        own = list({group for groups in self.answers.values() for group in groups})
+        theirs = dict(zip(own, spelled_as(own, other.groups or []), strict=True))
+        answers = {query: [theirs[group] for group in groups] for query, groups in self.answers.items()}
+        return replace(other, answers=answers, searches_itself=False, fields=self.fields, origin=self.origin)
 
 
 def by_first(rows: Iterable[tuple[str, str]]) -> dict[str, list[str]]:

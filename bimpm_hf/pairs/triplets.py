@@ -32,7 +32,8 @@ def as_pair_rows(table: Table, options: ReadOptions) -> tuple[Table, Columns] | 
     if not any(column.values or column.is_nested for column in positives + negatives):
         return None
     labelled = labelled_columns(table, options)
-    if labelled and labelled.label not in [column.position for column in negatives]:
+    are_lists = any(column.is_nested for column in negatives)  # beside these, other columns are only notes
+    if labelled and not are_lists and labelled.label not in [column.position for column in negatives]:
         return None
     others = [
         column

@@ -86,6 +86,8 @@ def load_model(folder: Path) -> PairForSequenceClassification:
         )
     if (model_type := read_config(folder).model_type) not in MODEL_TYPES:
         raise InputError(f"{folder} holds a model of type {model_type}, which is newer; upgrade bimpm-hf.")
+    # After a fork, the loader's threads would race to renew torch's thread pool, and at times fail.
+    torch.set_num_threads(torch.get_num_threads())
     try:
         return MODEL_TYPES[model_type].from_pretrained(folder)
     except StrictDataclassError as error:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError, listed
-from ..pairs.collection import Collection, read_collection
+from ..pairs.collection import Collection, read_collection, spelled_as
 from ..runtime.sentences import number
 from ..tables.table import as_text
 
@@ -55,7 +55,7 @@ class Corpus:
         padding = [None] * (len(names) - len(self.names))
         rows = [[*row, *padding] for row in self.rows] if padding else self.rows
         added = [[*map(dict(zip(their_names, row, strict=True)).get, names)] for row in more.rows]
-        groups = self.groups and self.groups + (more.groups or [])
+        groups = self.groups and self.groups + spelled_as(more.groups or [], self.groups)
         return replace(self, names=names, rows=[*rows, *added], texts=self.texts + more.texts, groups=groups)
 
     def bare(self) -> "Corpus":

@@ -70,7 +70,8 @@ def group_hits(query: str, scored: Scored, corpus: Corpus, pooling: Pooling) -> 
             members.setdefault(answer, (row, []))[1].append(evidence[at])
         if corpus.distinct[text].casefold() == query.casefold():
             repeats.update(answers)
-    scores = {answer: pooling.score(values) for answer, (_, values) in members.items()}
+    pooled = pooling.scores([values for _, values in members.values()], scored.scores)
+    scores = dict(zip(members, pooled, strict=True))
     scores |= dict.fromkeys(repeats, max(scores.values()))
     order = sorted(scores, key=lambda answer: (-scores[answer], answer not in repeats, members[answer][0]))
     return [hit(corpus, members[answer][0], scores[answer]) for answer in order]

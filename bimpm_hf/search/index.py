@@ -1,6 +1,7 @@
 """`Index`: a collection and a model, ready to search, link and deduplicate."""
 
 import logging
+import os
 from collections.abc import Iterator, Sized
 from functools import partial
 from pathlib import Path
@@ -210,5 +211,8 @@ class Index:
 
 
 def as_rows(source: Any) -> Any:
-    """A string is one row, unless it is named as a data file is."""
-    return [source] if isinstance(source, str) and not FILE_SUFFIX.search(source) else source
+    """A string is one row, unless it is named as a data file is and is no sentence."""
+    if not isinstance(source, str):
+        return source
+    is_file = FILE_SUFFIX.search(source) and (" " not in source or os.path.lexists(Path(source).expanduser()))
+    return source if is_file else [source]

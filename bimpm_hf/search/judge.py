@@ -45,12 +45,9 @@ class Judge:
         self.bounded = isinstance(self.model, Embedder) or self.model.task.kind != "scores"
         self.on_encoder = isinstance(self.model, Matcher) and hasattr(self.model.config, "encoder_config")
         scale = "cosine" if isinstance(self.model, Embedder) else "probability" if self.bounded else "other"
-        self.pooling = Pooling(scale, COSINE_WEIGHT if self.on_encoder else SPELLING_WEIGHT)
-        if (
-            isinstance(self.model, Matcher)
-            and getattr(self.model.config, "group_threshold", None) is not None
-        ):
-            self.pooling = TRAINED_POOLING
+        weight = 0 if scale != "probability" else COSINE_WEIGHT if self.on_encoder else SPELLING_WEIGHT
+        is_fitted = getattr(getattr(self.model, "config", None), "group_threshold", None) is not None
+        self.pooling = TRAINED_POOLING if is_fitted else Pooling(scale, weight)
 
     def choose(self, label: str | None) -> None:
         """The class whose probability is the score."""

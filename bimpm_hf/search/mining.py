@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from ..pairs.matches import Matches
+from ..pairs.matches import Matches, by_first
 from ..pairs.pairs import Pairs
 from ..runtime.sentences import number
 from ..task import Task
@@ -87,8 +87,13 @@ def likely_matches(matches: Matches) -> dict[str, list[int]]:
         return {}
     links = [(query, answer) for query, answers in matches.answers.items() for answer in answers]
     answers = list(dict.fromkeys(answer for _, answer in links))
-    for answer, (texts, likeness) in zip(answers, by_spelling(answers, matches.texts), strict=True):
-        links += [(answer, matches.texts[text]) for text in texts[likeness >= NEAR_COPY]]
+    copies = {
+        answer: [matches.texts[text] for text in texts[likeness >= NEAR_COPY]]
+        for answer, (texts, likeness) in zip(answers, by_spelling(answers, matches.texts), strict=True)
+    }
+    sure = [(query, copy) for query, answer in links for copy in copies[answer]]
+    sure += [(answer, query) for query, answer in links if query in matches.numbers]
+    links += [(answer, copy) for answer in answers for copy in copies[answer]]
     linked, ends = number(text for link in links for text in link)
     graph = sparse.coo_array((np.ones(len(links)), (ends[::2], ends[1::2])), (len(linked), len(linked)))
     family_of = dict(zip(linked, connected_components(graph, directed=False)[1].tolist(), strict=True))
@@ -97,4 +102,5 @@ def likely_matches(matches: Matches) -> dict[str, list[int]]:
         if text in matches.numbers:
             families[family_of[text]].append(matches.numbers[text])
     found = {query: families[family_of[query]] for query in matches.queries if query in family_of}
-    return {query: family for query, family in found.items() if len(family) <= LARGEST_FAMILY}
+    near = {query: [matches.numbers[text] for text in texts] for query, texts in by_first(sure).items()}
+    return near | {query: family for query, family in found.items() if len(family) <= LARGEST_FAMILY}

@@ -16,7 +16,8 @@ class Pooling:
     Attributes:
         scale: Whether those are a `probability`, the `cosine` that retrieved the row, or of any `other` kind.
         likeness_weight: How much a row loses by being less like the query.
-        neutral_likeness: At which a row neither gains nor loses; by default, that of the likest row.
+        neutral_likeness: At which a row neither gains nor loses. Without one, the first group gets the score
+            of the query's best row, and the others keep their distance from it.
     """
 
     scale: str
@@ -25,17 +26,20 @@ class Pooling:
 
     def evidence(self, scores: np.ndarray, likeness: np.ndarray) -> np.ndarray:
         """For all of one query's candidates."""
+        return self.own_evidence(scores) + self.likeness_weight * (likeness - (self.neutral_likeness or 0))
+
+    def own_evidence(self, scores: np.ndarray) -> np.ndarray:
         if self.scale != "probability":
             return COSINE_WEIGHT * scores.astype(float)
-        logits = logit(scores.astype(float).clip(1e-12, 1 - 1e-7))
-        neutral = likeness.max() if self.neutral_likeness is None else self.neutral_likeness
-        return logits / 2 + self.likeness_weight * (likeness - neutral)
+        return logit(scores.astype(float).clip(1e-12, 1 - 1e-7)) / 2
 
-    def score(self, evidence: list[float]) -> float:
-        if self.scale == "other":
-            return max(evidence) / COSINE_WEIGHT
-        total = float(np.logaddexp.reduce(sorted(evidence)[-POOLED_ROWS:]))
-        return min(total / COSINE_WEIGHT, 1.0) if self.scale == "cosine" else float(expit(2 * total))
+    def scores(self, groups: list[list[float]], row_scores: np.ndarray) -> list[float]:
+        """From the evidence of each group's rows."""
+        rows = 1 if self.scale == "other" else POOLED_ROWS
+        totals = np.array([np.logaddexp.reduce(sorted(evidence)[-rows:]) for evidence in groups])
+        if self.neutral_likeness is None:  # a threshold is then for one row, and many weak rows are no match
+            totals += self.own_evidence(row_scores).max() - totals.max()
+        return (expit(2 * totals) if self.scale == "probability" else totals / COSINE_WEIGHT).tolist()
 
 
 # For a model that was trained on groups. A query that is like no row at all then scores lower, which tells

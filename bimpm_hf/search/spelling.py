@@ -96,4 +96,6 @@ class Postings:
         followed = rarest_first[spent[:-1] - spent[queries.indptr[owners]] <= MAX_POSTINGS]
         ends = np.searchsorted(owners[followed], np.arange(queries.shape[0] + 1)).astype(np.int32)
         weights, features = self.weights(queries)[followed], queries.indices[followed]
+        # Scaled up for the features left out, so that an equal text gets 1 in a collection of any size.
+        weights /= np.bincount(owners[followed], np.square(weights))[owners[followed]]
         return sparse.csr_array((weights, features, ends), queries.shape) @ self.rows

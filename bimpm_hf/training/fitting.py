@@ -14,6 +14,7 @@ from .output import Output
 from .presets import Recipe
 from .splits import Splits
 from .trainer import PairTrainer, quality, summary, training_arguments
+from .vocabulary import count_words
 
 logger = logging.getLogger(__name__)
 
@@ -46,6 +47,8 @@ def fit(
     if knows_task:
         at_first, first_weights = validate(), deepcopy(model.state_dict())
         logger.info("Before training: %s", summary(at_first))
+    if chosen.from_model and not hasattr(model.config, "encoder_config"):  # only now, as it moves the scores
+        count_words(model.backbone.words, tokenizer, splits.train.texts + splits.train.text_pairs)
 
     trainer = PairTrainer(model, tokenizer, args, batches, validate, recipe.muon)
     trainer.train(resume_from_checkpoint=out.last_checkpoint())

@@ -1,6 +1,7 @@
 """Groups or matches, divided into the queries to train on and those to validate with."""
 
 import logging
+from dataclasses import replace
 
 import numpy as np
 
@@ -25,12 +26,24 @@ def with_validation_queries(train: Matches, validation: Matches | None, seed: in
         logger.info("Holding out %s of %s queries for validation.", *counts)
         train = train.asking(query for query in train.queries if query not in validation.answers)
     if train.groups is None:
+        train = without_reversed(train, validation)
         train = train.without((answers_of(validation) | set(validation.queries)) - answers_of(train))
     else:
         train = train.without(set(validation.queries))
     if not (train.answerable and validation.answerable and len(train.members) > 1):
         raise InputError("Found too few matches to hold some out for validation; add more.")
     return train, validation
+
+
+def without_reversed(train: Matches, validation: Matches) -> Matches:
+    """Where matches are listed both ways, a validation query is no answer in training."""
+    seen = {
+        query
+        for query, answers in validation.answers.items()
+        if any(query in train.answers.get(answer, ()) for answer in answers)
+    }
+    left = {query: [each for each in answers if each not in seen] for query, answers in train.answers.items()}
+    return replace(train, answers={query: answers for query, answers in left.items() if answers})
 
 
 def answers_of(matches: Matches) -> set[str]:

@@ -23,7 +23,6 @@ from .building import head_config, valid_config
 from .presets import Preset
 from .splits import Splits
 from .teachers import public_name
-from .vocabulary import count_words
 
 logger = logging.getLogger(__name__)
 
@@ -106,7 +105,6 @@ class TrainedModel:
         if not config.num_hashed_words and (rows := self.preset.config.get("num_hashed_words")):
             # Its new words become learnable. Until they are trained, no score changes.
             config.num_hashed_words, model.backbone.words.hashed = rows, HashedWords(rows, config.word_size)
-        count_words(model.backbone.words, tokenizer, pairs.texts + pairs.text_pairs)
         return model, tokenizer, knows_task
 
     def fit_head(self, task: Task) -> bool:

@@ -74,9 +74,11 @@ def count_words(words: WordLayer, tokenizer: BiMPMTokenizer, texts: Iterable[str
     for start in range(0, len(distinct), TEXTS_AT_ONCE):
         sentences = Sentences.encode(tokenizer.backend_tokenizer, distinct[start : start + TEXTS_AT_ONCE])
         found.append(keys_once_a_sentence(torch.from_numpy(sentences.ids), config.max_sentence_length))
-    keys, counts = torch.cat(found).unique(return_counts=True)
+    keys, counts = torch.cat([keys for keys, _ in found]).unique(return_counts=True)
     if config.num_hashed_words:
-        words.hashed.count(keys, counts, len(distinct))
+        # Numbers are so few that anyone could try them all against the counters.
+        counted = ~torch.isin(keys, torch.cat([numbers for _, numbers in found]))
+        words.hashed.count(keys[counted], counts[counted], len(distinct))
     share = float(counts[keys < PRIME].sum() / counts.sum())
     config.unknown_word_share = max(config.unknown_word_share, round(share, 2))
     logger.info(
@@ -85,10 +87,14 @@ def count_words(words: WordLayer, tokenizer: BiMPMTokenizer, texts: Iterable[str
     )
 
 
-def keys_once_a_sentence(ids: torch.Tensor, max_words: int) -> torch.Tensor:
+def keys_once_a_sentence(ids: torch.Tensor, max_words: int) -> tuple[torch.Tensor, torch.Tensor]:
+    """The keys of all words, and those of the numbers that the vocabulary lacks."""
     parsed = parse_words(ids, max_words)
-    keys = take(hash_words(parsed.letters), parsed.unknown).where(parsed.unknown > 0, known_keys(parsed.ids))
-    return (torch.repeat_interleave(parsed.spans.lengths) * KEYS + keys).unique() % KEYS
+    letters, hashes = parsed.letters, hash_words(parsed.letters)
+    keys = take(hashes, parsed.unknown).where(parsed.unknown > 0, known_keys(parsed.ids))
+    is_number = letters.sum((letters.values > ord("9")).long()) == 0
+    is_number &= letters.sum((letters.values >= ord("0")).long()) > 0
+    return (torch.repeat_interleave(parsed.spans.lengths) * KEYS + keys).unique() % KEYS, hashes[is_number]
 
 
 def reduce_width(vectors: np.ndarray, width: int | None) -> np.ndarray:
