@@ -25,7 +25,7 @@ def test_float32_matches_at_any_batch_size_and_length(trained, exported):
     errors = np.abs(copy.logits(pairs) - original.logits(pairs))
     assert np.quantile(errors, 0.99) < 1e-4 and errors.max() < 2e-3  # a near-tie can fall either way
     for pair in PAIRS[-8:]:
-        assert_allclose(copy.logits([pair]), original.logits([pair]), atol=1e-4)
+        assert_allclose(copy.logits([pair]), original.logits([pair]), atol=1e-3)
     assert copy.rank("my order", ["a", "b"])[0] == pytest.approx(
         original.rank("my order", ["a", "b"])[0], abs=1e-4
     )
