@@ -108,10 +108,11 @@ def scale(data: Path, model: str) -> None:
         with TemporaryDirectory() as folder:
             texts.head(count).to_csv(Path(folder, "in.csv"), index=False)
             command = ["-m", "bimpm_hf", "dedupe", model, f"{folder}/in.csv", f"--output={folder}/out.csv"]
-            start = time.perf_counter()
             _, status, usage = os.wait4(subprocess.Popen([sys.executable, *command]).pid, 0)
             assert status == 0
-        print(f"{count:,} texts: {time.perf_counter() - start:.0f} s, {usage.ru_maxrss / 1e6:.2f} GB")
+        print(
+            f"{count:,} texts: {usage.ru_utime + usage.ru_stime:.0f} s of CPU, {usage.ru_maxrss / 1e6:.2f} GB"
+        )
 
 
 def query(data: Path, model: str) -> None:

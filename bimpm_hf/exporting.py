@@ -82,10 +82,12 @@ def write_in_halves(encoding: ExportableEncoding, input_ids: Tensor, folder: Pat
     write_graph(ExportableMatching(encoding), encoded, ["logits"], paths[1], int8)
 
     first, second = map(onnx.load, paths)
-    second = onnx.compose.add_prefix(second, "matching/", rename_outputs=False)
+    second = onnx.compose.add_prefix(second, "matching/")
     del second.graph.value_info[:]  # the two graphs give the same names to different sizes
     links = [(name, f"matching/{name}") for name in names]
-    whole = onnx.compose.merge_models(first, second, links, outputs=[*names, "logits"])
+    whole = onnx.compose.merge_models(first, second, links, outputs=[*names, "matching/logits"])
+    whole.graph.node.append(onnx.helper.make_node("Identity", ["matching/logits"], ["logits"]))
+    whole.graph.output[-1].name = "logits"
     whole.graph.output.sort(key=lambda output: output.name != "logits")
     onnx.save(whole, paths[0])
 

@@ -49,7 +49,7 @@ def features_of(texts: Sequence[str]) -> sparse.csr_array:
     weights = np.ones(len(hashes), np.float32)
     weights[len(hashes) - len(word_pairs) :] = WORD_PAIR_WEIGHT
     columns = (hashes >> np.uint64(64 - FEATURE_BITS)).astype(np.int32)
-    return sparse.csr_array((weights, (rows, columns)), (len(texts), 2**FEATURE_BITS))
+    return sparse.coo_array((weights, (rows, columns)), (len(texts), 2**FEATURE_BITS)).tocsr()  # sums repeats
 
 
 def plain(text: str) -> str:
