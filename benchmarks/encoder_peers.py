@@ -8,6 +8,7 @@ from argparse import ArgumentParser
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
 from accuracy import ENCODER, METRICS
 from sets import load_set, subset
 from transformers import (
@@ -22,7 +23,7 @@ from bimpm_hf import BiMPMTokenizer, compute_metrics, evaluate
 from bimpm_hf.pairs.splits import read_splits
 from bimpm_hf.runtime.torch_engine import load_model
 from bimpm_hf.tables.options import ReadOptions
-from bimpm_hf.training.encoders.cosine import cosine_metrics
+from bimpm_hf.training.encoders.cosine import plain_cosines
 
 
 def fine_tuned(name: str, folder: Path) -> float:
@@ -57,7 +58,8 @@ def fine_tuned(name: str, folder: Path) -> float:
 def languages(model: Path, folder: Path) -> None:
     for path in sorted((folder / "stsb-multi").rglob("*test*")):
         (pairs,) = read_splits(path, ReadOptions()).values()
-        cosine = cosine_metrics(load_model(model), BiMPMTokenizer.from_pretrained(model), pairs)["pearson"]
+        cosines = plain_cosines(load_model(model), BiMPMTokenizer.from_pretrained(model), pairs)
+        cosine = np.corrcoef(cosines, pairs.labels)[0, 1]
         print(f"{path.relative_to(folder)}: {evaluate(model, path)['pearson']:.4f}, cosine {cosine:.4f}")
 
 
