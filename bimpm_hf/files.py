@@ -19,7 +19,9 @@ FILE_SUFFIX = re.compile(
 )
 LEFTOVERS = ".*.partial"  # what a killed writer leaves behind
 # safetensors, tokenizers and torch report a failed write only in words.
-FAILED_WRITE = re.compile(r"os error (27|28|69|112|122)\b|PytorchStreamWriter|unexpected pos|iostream error")
+FAILED_WRITE = re.compile(
+    r"(os error|Os \{ code:) (27|28|69|112|122)\b|PytorchStreamWriter|unexpected pos|iostream error"
+)
 
 
 def is_hub_id(source: object) -> bool:
