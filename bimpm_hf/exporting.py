@@ -17,7 +17,7 @@ from .hub import public_sources
 from .models.tokenization_bimpm import BiMPMTokenizer
 from .onnx_layers import Exportable, ExportableEncoding, ExportableMatching
 from .quiet import quiet_libraries
-from .runtime.checkpoints import CARD_FILE, MATCHING_FILE, ONNX_FILE, find_model
+from .runtime.checkpoints import CARD_FILE, MATCHING_FILE, ONNX_FILE, find_model, has_encoder
 from .runtime.encoded import COLUMNS
 from .runtime.matcher import Matcher
 from .runtime.onnx_engine import ONNX_EXTRA
@@ -52,7 +52,7 @@ def export(model: str | Path, output: str | Path, int8: bool = False, revision: 
         example = tokenizer(
             ["a b", "c d e f", "ggg"], ["h i j", "k", "l m"], padding=True, return_tensors="pt"
         )
-        if hasattr(loaded.config, "encoder_config"):
+        if has_encoder(loaded.config):
             write_in_halves(ExportableEncoding(loaded, int8), example["input_ids"], folder, int8)
         else:
             inputs = {"input_ids": example["input_ids"]}

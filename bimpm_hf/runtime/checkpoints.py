@@ -65,6 +65,11 @@ def is_export(folder: Path) -> bool:
     return (folder / ONNX_FILE).is_file() and not (folder / "model.safetensors").is_file()
 
 
+def has_encoder(config: object) -> bool:
+    """For a config, or for what `read_config` gives."""
+    return hasattr(config, "encoder_config")
+
+
 def model_files(folder: Path) -> list[Path]:
     """Those in `folder` itself, and in the numbered folders of sentence-transformers' modules."""
     return [path for place in ("", "*[0-9]_*/") for name in MODEL_FILES for path in folder.glob(place + name)]

@@ -11,7 +11,15 @@ import numpy as np
 from ..errors import InputError, shown
 from ..tables.records import Fields, pair_texts
 from ..task import Task
-from .checkpoints import find_model, is_export, model_digest, read_config, read_tokenizer, require_unchanged
+from .checkpoints import (
+    find_model,
+    has_encoder,
+    is_export,
+    model_digest,
+    read_config,
+    read_tokenizer,
+    require_unchanged,
+)
 from .explanation import Explanation, explain
 from .onnx_engine import OnnxEncoderEngine, OnnxEngine
 from .scoring import CHUNK_CHARACTERS, Engine, Row, Scorer, work
@@ -138,11 +146,7 @@ def open_engine(folder: Path, device: str | None) -> Engine:
         if device is not None and str(device) != "cpu":
             raise InputError(f"An export runs on the CPU, not on {device}; leave out `device=`.")
         config = read_config(folder)
-        return (
-            OnnxEncoderEngine(folder, config.pooling)
-            if hasattr(config, "encoder_config")
-            else OnnxEngine(folder)
-        )
+        return OnnxEncoderEngine(folder, config.pooling) if has_encoder(config) else OnnxEngine(folder)
     from .torch_engine import TorchEngine, load_model, pick_device
 
     return TorchEngine(deepcopy(load_model(folder)).to(pick_device(device)))  # loading may map the file

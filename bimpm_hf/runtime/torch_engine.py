@@ -15,7 +15,7 @@ from ..errors import InputError
 from ..models.modeling_bimpm_encoder import encoded_from, encoded_tensors
 from ..models.modeling_pair import Encoded, PairForSequenceClassification
 from ..quiet import quiet_libraries
-from .checkpoints import is_export, read_config
+from .checkpoints import has_encoder, is_export, read_config
 from .encoded import COLUMNS, EncodedArrays
 from .scoring import Scorer
 from .sentences import Sentences
@@ -27,7 +27,7 @@ class TorchEngine:
         self.model = model.eval()
         self.device = model.device
         # A GPU, and an encoder's large products, share out their own work.
-        on_cpu, on_encoder = self.device.type == "cpu", hasattr(model.config, "encoder_config")
+        on_cpu, on_encoder = self.device.type == "cpu", has_encoder(model.config)
         self.map_groups: Callable[..., Iterator[Any]] = on_workers if on_cpu else map
         self.map: Callable[..., Iterator[Any]] = map if on_encoder else self.map_groups
 

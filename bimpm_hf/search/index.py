@@ -115,7 +115,7 @@ class Index:
         one_to_one: bool = False,
         **options: Any,
     ) -> list[list[Hit]]:
-        """For each query its hits, best first: `corpus_id`, `score` and any `group`. None means no match.
+        """For each query its hits, best first: `corpus_id`, `score` and any `group`. Empty for no match.
 
         With `one_to_one`, a query has one hit at the most, and no row is the hit of two queries.
         """

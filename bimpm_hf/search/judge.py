@@ -7,7 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
-from ..runtime.checkpoints import find_folder, is_ours, model_digest, model_files, require_unchanged
+from ..runtime.checkpoints import (
+    find_folder,
+    has_encoder,
+    is_ours,
+    model_digest,
+    model_files,
+    require_unchanged,
+)
 from ..runtime.matcher import Matcher
 from ..runtime.other_models import kind_of, open_other_model
 from .pooling import COSINE_WEIGHT, SPELLING_WEIGHT, TRAINED_POOLING, Pooling
@@ -43,7 +50,7 @@ class Judge:
         self.model = model if isinstance(model, Matcher) else open_model(model, device, revision)
         self.fields = list(getattr(self.model, "fields", None) or ())[::-1]
         self.bounded = isinstance(self.model, Embedder) or self.model.task.kind != "scores"
-        self.on_encoder = isinstance(self.model, Matcher) and hasattr(self.model.config, "encoder_config")
+        self.on_encoder = isinstance(self.model, Matcher) and has_encoder(self.model.config)
         scale = "cosine" if isinstance(self.model, Embedder) else "probability" if self.bounded else "other"
         weight = 0 if scale != "probability" else COSINE_WEIGHT if self.on_encoder else SPELLING_WEIGHT
         is_fitted = getattr(getattr(self.model, "config", None), "group_threshold", None) is not None

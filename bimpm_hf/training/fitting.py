@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..pairs.pairs import Pairs
+from ..runtime.checkpoints import has_encoder
 from ..runtime.torch_engine import scorer_of
 from .batches import Batches, Redrawn
 from .options import TrainOptions
@@ -47,7 +48,7 @@ def fit(
     if knows_task:
         at_first, first_weights = validate(), deepcopy(model.state_dict())
         logger.info("Before training: %s", summary(at_first))
-    if chosen.from_model and not hasattr(model.config, "encoder_config"):  # only now, as it moves the scores
+    if chosen.from_model and not has_encoder(model.config):  # only now, as it moves the scores
         count_words(model.backbone.words, tokenizer, splits.train.texts + splits.train.text_pairs)
 
     trainer = PairTrainer(model, tokenizer, args, batches, validate, recipe.muon)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..pairs.matches import Matches
+from ..runtime.checkpoints import has_encoder
 from ..runtime.scoring import Scorer
 from ..runtime.sentences import FIRST, SECOND
 from ..runtime.torch_engine import scorer_of
@@ -28,7 +29,7 @@ def retrieved_splits(splits: Splits, model: Any, tokenizer: Any, seed: int) -> S
     """With the candidates that an index of this model would retrieve."""
     assert splits.searches and splits.train.task
     (train, validation), task = splits.searches, splits.train.task
-    on_encoder = hasattr(model.config, "encoder_config")
+    on_encoder = has_encoder(model.config)
 
     def first_looks(matches: Matches) -> Iterator[Similar]:
         if not on_encoder:

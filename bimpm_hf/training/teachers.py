@@ -17,7 +17,7 @@ from tqdm.auto import tqdm
 from ..errors import InputError
 from ..files import is_hub_id
 from ..hub import LOCAL_MODEL, STARTER_NAME
-from ..runtime.checkpoints import find_folder, is_ours, model_digest
+from ..runtime.checkpoints import find_folder, has_encoder, is_ours, model_digest
 from ..runtime.matcher import Matcher
 from ..runtime.other_models import open_other_model
 from ..search.shelves import EncoderShelf
@@ -92,7 +92,7 @@ def load_teacher(source: str | Path, device: str | None) -> Teacher:
 
 
 def keeping_states(matcher: Matcher) -> Run | None:
-    if not hasattr(matcher.config, "encoder_config"):
+    if not has_encoder(matcher.config):
         return None
     shelf = EncoderShelf(matcher, column=0, is_query=False)
     return lambda pairs: shelf.logits(shelf.as_first, pairs)

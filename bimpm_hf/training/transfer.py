@@ -14,7 +14,7 @@ from ..models.hashed_words import HashedWords
 from ..models.modeling_pair import PairForSequenceClassification
 from ..models.tokenization_bimpm import BiMPMTokenizer
 from ..pairs.pairs import Pairs
-from ..runtime.checkpoints import find_model, model_digest, read_config, read_tokenizer
+from ..runtime.checkpoints import find_model, has_encoder, model_digest, read_config, read_tokenizer
 from ..runtime.sentences import Tally, read_sentences, sides_differ
 from ..runtime.torch_engine import load_model
 from ..starter import is_starter
@@ -40,7 +40,7 @@ class TrainedModel:
         self, source: str | Path, revision: str | None, preset: Preset, values: dict[str, Any]
     ) -> None:
         self.folder, self.values = find_model(source, revision), values
-        self.on_encoder = hasattr(read_config(self.folder), "encoder_config")
+        self.on_encoder = has_encoder(read_config(self.folder))
         changeable = (*CHANGEABLE, *(OF_ENCODERS if self.on_encoder else OF_WORDS))
         if fixed := values.keys() - changeable:
             raise InputError(

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from ...evaluation.metrics import NDCG, measure
 from ...pairs.pairs import Pairs
+from ...runtime.checkpoints import has_encoder
 from ...runtime.torch_engine import scorer_of
 from ..splits import Splits
 
@@ -29,7 +30,7 @@ def cosine_metrics(model: Any, tokenizer: Any, splits: Splits) -> dict[str, floa
     """Empty without an encoder, and for more than two classes, which one number cannot tell apart."""
     pairs = splits.validation
     assert pairs.task
-    if not hasattr(model.config, "encoder_config") or len(pairs.task.outputs) > 2:
+    if not has_encoder(model.config) or len(pairs.task.outputs) > 2:
         return {}
     if splits.exam:
         return splits.exam.of_cosines()
