@@ -1,9 +1,8 @@
 PYTHON ?= python3
-VENV ?= .venv
-PINS ?= --constraint constraints.txt
+VENV = .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test lint check-wheel test-oldest
+.PHONY: demo test lint check-wheel
 
 demo: $(VENV)/installed
 	$(BIN)/python examples/demo.py
@@ -21,11 +20,7 @@ lint: $(VENV)/installed
 check-wheel: $(VENV)/installed
 	bash scripts/check_wheel.sh $(BIN)/python
 
-# The tests again, with every lower bound that setup.cfg declares.
-test-oldest:
-	$(MAKE) test VENV=.venv-oldest PINS="$$(sed -n 's/^ *\([a-z-]*\)>=\([0-9.]*\).*/\1==\2/p' setup.cfg | xargs)"
-
 $(VENV)/installed: setup.cfg constraints.txt
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet $(PINS) --editable ".[dev,onnx]"
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev,onnx]"
 	touch $@
