@@ -1,3 +1,4 @@
+import logging
 import os
 from pathlib import Path
 
@@ -10,6 +11,8 @@ import bimpm_hf
 
 os.environ["OMP_NUM_THREADS"] = "1"  # for subprocesses too: the tests themselves run in parallel
 torch.set_num_threads(1)
+# pytest gives handlers to loggers that do not propagate, and with one, torch records all that an export does.
+logging.getLogger("torch.__trace").propagate = True
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 

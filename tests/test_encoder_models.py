@@ -157,6 +157,8 @@ def test_an_int8_export_scores_alone_and_keeps_encoded_sentences(built, tmp_path
     original, exported = Matcher(folder), Matcher(tmp_path / "export")
     expected = original.logits(PAIRS)
     assert np.median(np.abs(exported.logits(PAIRS) - expected)) < 0.1 * expected.std()
+    alone = np.concatenate([exported.logits([pair]) for pair in PAIRS])
+    assert np.median(np.abs(alone - exported.logits(PAIRS))) < 1e-5
     assert_allclose(vectors_of(exported, TEXTS, SECOND), vectors_of(original, TEXTS, SECOND), atol=0.02)
     assert exported.rank("my order", TEXTS)[0]["score"] == pytest.approx(
         original.rank("my order", TEXTS)[0]["score"], abs=0.02

@@ -1,15 +1,18 @@
 import json
+import shutil
 from pathlib import Path
+from unittest.mock import DEFAULT, Mock
 
 import numpy as np
+import onnxruntime
 import pytest
 import torch
-from helpers import MEMORISED, PAIRS, ROOT, ROWS, random_model, run_python, save
+from helpers import MEMORISED, PAIRS, ROOT, ROWS, encode, load, logits_of, random_model, run_python, save
 from numpy.testing import assert_allclose
 
 from bimpm_hf import InputError, Matcher, train
 from bimpm_hf.cli import main
-from bimpm_hf.exporting import check, export
+from bimpm_hf.exporting.folder import check, export
 
 
 @pytest.fixture(scope="module")
@@ -29,6 +32,43 @@ def test_float32_matches_at_any_batch_size_and_length(trained, exported):
     assert copy.rank("my order", ["a", "b"])[0] == pytest.approx(
         original.rank("my order", ["a", "b"])[0], abs=1e-4
     )
+
+
+def test_the_whole_graph_alone_takes_padded_ids(trained, exported):
+    model, tokenizer = load(trained)
+    session = onnxruntime.InferenceSession((exported / "model.onnx").read_bytes())
+    assert [each.name for each in (*session.get_inputs(), *session.get_outputs())] == ["input_ids", "logits"]
+    for pairs in (PAIRS, PAIRS[:1], [("", "")]):
+        (logits,) = session.run(None, {"input_ids": encode(tokenizer, pairs).input_ids.numpy()})
+        assert_allclose(logits, logits_of(model, tokenizer, pairs), atol=1e-3)
+
+
+def test_short_pairs_of_known_words_skip_parsing_and_are_still_cut(tmp_path):
+    folder = save(*random_model("siagru", max_sentence_length=6, char_hidden_size=0), tmp_path / "model")
+    export(folder, tmp_path / "export")
+    original, copy = Matcher(folder), Matcher(tmp_path / "export")
+    for pair in [("my order", "where"), ("my", "my"), ("my", ""), ("my " * 6 + "order", "i"), *PAIRS]:
+        assert_allclose(copy.logits([pair]), original.logits([pair]), atol=1e-4)
+    del copy.scorer.engine.stages["words"]
+    assert_allclose(copy.logits([("my order", "where")]), original.logits([("my order", "where")]), atol=1e-4)
+
+
+def test_rank_reads_kept_candidates_once(exported):
+    matcher, candidates, read = Matcher(exported), list({row[1] for row in ROWS[:9]}), []
+    context = (stages := matcher.scorer.engine.stages)["context"]
+    stages["context"] = Mock(
+        wraps=context, side_effect=lambda given: read.extend(given["lengths"]) or DEFAULT
+    )
+    for query in ("my order", "a refund", "the app"):
+        matcher.rank(query, candidates)
+    assert len(read) == len(candidates) + 3
+
+
+def test_stages_refuse_other_weights_than_their_own(exported, tmp_path):
+    whole = shutil.copytree(exported, tmp_path / "copy") / "model.onnx"
+    whole.write_bytes(whole.read_bytes()[:-10])
+    with pytest.raises(InputError, match="does not go with"):
+        Matcher(whole.parent)
 
 
 def test_an_export_holds_no_local_path(trained, exported):
@@ -55,18 +95,22 @@ def test_int8_is_close_for_the_papers_layout(tmp_path):
     assert b"DynamicQuantizeLSTM" in (tmp_path / "int8" / "model.onnx").read_bytes()
 
 
-def test_the_default_preset_exports_as_int8(vectors, tmp_path):
-    """Symmetric, so that two nodes share the head's weights."""
+def test_the_default_preset_exports_as_int8_and_scores_alike_in_any_batch(vectors, tmp_path):
     train(MEMORISED, tmp_path / "model", vectors=vectors, epochs=6, learning_rate=0.01, symmetric=True)
     export(tmp_path / "model", tmp_path / "int8", int8=True)
     expected, scores = (Matcher(tmp_path / name).predict(PAIRS) for name in ("model", "int8"))
     assert expected[:, 1].std() > 0.1
     assert 0 < np.abs(scores - expected).max() < 0.05
 
+    matcher = Matcher(tmp_path / "int8")
+    assert_allclose(np.concatenate([matcher.predict([pair]) for pair in PAIRS]), scores, atol=1e-3)
+    whole = (tmp_path / "int8" / "model.onnx").stat().st_size
+    assert sum(graph.stat().st_size for graph in (tmp_path / "int8").glob("model_*.onnx")) < 0.6 * whole
 
-@pytest.mark.parametrize("architecture", ["esim", "abcnn", "siagru"])
+
+@pytest.mark.parametrize("architecture", ["esim", "abcnn"])
 def test_the_other_architectures_export(architecture, tmp_path):
-    folder = save(*random_model(architecture), tmp_path / "model")
+    folder = save(*random_model(architecture, char_hidden_size=0), tmp_path / "model")
     export(folder, tmp_path / "export")
     assert_allclose(Matcher(tmp_path / "export").logits(PAIRS), Matcher(folder).logits(PAIRS), atol=1e-4)
 

@@ -68,6 +68,7 @@ def test_every_way_of_publishing_works_and_leaks_nothing(vectors, tmp_path):
 PINNED = """
 import json, pickle
 from pathlib import Path
+from unittest.mock import patch
 from bimpm_hf import Matcher, evaluate, export, train
 from bimpm_hf.cli import main
 
@@ -77,8 +78,9 @@ expected = Matcher(old).predict(pairs)
 assert (pickle.loads(pickle.dumps(Matcher("someone/m", revision=commit))).predict(pairs) == expected).all()
 assert evaluate("someone/m", data, revision=commit) == evaluate(old, data)
 train(data, "tuned", from_model="someone/m", revision=commit, epochs=1)
-export("someone/m", "exported", revision=commit)
-assert abs(Matcher("exported").predict(pairs) - expected).max() < 1e-4
+with patch("bimpm_hf.exporting.folder.add_graphs") as add_graphs:  # the slow part, which has its own tests
+    export("someone/m", "exported", revision=commit)
+assert add_graphs.call_args.args[1].digest == Matcher(old).digest
 config = json.loads(Path("tuned", "config.json").read_bytes())
 assert config["char_hidden_size"] == 6  # the newer model reads no characters
 assert main(["predict", "someone/m", data, "--revision", commit, "--output=pinned.csv"]) == 0

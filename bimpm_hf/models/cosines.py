@@ -57,7 +57,7 @@ def with_all_norms(states: Tensor, matrices: list[Perspectives]) -> list[Vectors
     """`states` (batch, words, 2 * hidden) under each W and last under none, all from one product."""
     squared = [each.squared for each in matrices]
     stacked = Perspectives(torch.cat([*squared, torch.ones_like(squared[0][:, :1])], dim=1))
-    by_direction = precise(states).unflatten(2, (2, -1)).permute(2, 0, 1, 3).contiguous()
+    by_direction = torch.stack(precise(states).chunk(2, dim=2))
     values, inverse_norms = stacked.with_norms(by_direction)
     return [Vectors(values, part) for part in inverse_norms.split(squared[0].shape[1], dim=3)]
 

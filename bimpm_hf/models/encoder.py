@@ -85,7 +85,9 @@ class PieceLayer(nn.Module):
 
     def forward(self, ids: Tensor) -> Pieces:
         """Read a run of ids in which `SEP` ends each sentence."""
-        own_ids, spans = self.frame(ids)
+        return self.read(*self.frame(ids))
+
+    def read(self, own_ids: Tensor, spans: Spans) -> Pieces:
         states = self.encoder(own_ids, spans)
         norms = states.unflatten(1, (2, -1)).norm(dim=2).clamp(min=1e-4)
         return Pieces(own_ids, states, norms, spans)

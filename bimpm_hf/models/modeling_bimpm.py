@@ -5,6 +5,8 @@
 5. Prediction: the classifier's `head`.
 """
 
+from itertools import compress
+
 import torch
 from torch import Tensor, nn
 
@@ -12,7 +14,7 @@ from .configuration_bimpm import BiMPMConfig
 from .features import count_features, word_features
 from .matching import Matching
 from .modeling_pair import PairForSequenceClassification, PairModel, Side
-from .ragged import Ragged, Spans
+from .ragged import Spans
 from .recurrent import LSTM, last_states
 from .words import WordLayer
 
@@ -55,12 +57,10 @@ class BiMPMModel(PairModel):
 
     def aggregate(self, matched: list[Tensor], spans: list[Spans]) -> Tensor:
         """Layer 4: a vector for each sentence, joined."""
-        states = self.aggregation(Ragged.from_padded(matched, spans))
-        wanted = self.config.match_first, self.config.match_second
-        sides = [side for side, keep in zip(states.spans.halves(), wanted, strict=True) if keep]
-        if self.config.aggregation == "max":
-            return torch.cat([states.padded(side).amax(1) for side in sides], dim=1)
-        return torch.cat([last_states(states, side) for side in sides], dim=1)
+        states = self.aggregation.read_padded(matched, spans)
+        sides = compress(states, [self.config.match_first, self.config.match_second])
+        by_maximum = self.config.aggregation == "max"
+        return torch.cat([side.amax(1) if by_maximum else last_states(side) for side in sides], dim=1)
 
 
 class BiMPMForSequenceClassification(PairForSequenceClassification):

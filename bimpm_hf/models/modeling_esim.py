@@ -6,7 +6,6 @@ from torch import Tensor, nn
 
 from .configuration_pair import PairConfig
 from .modeling_pair import PairForSequenceClassification, PairModel, Side
-from .ragged import Ragged
 from .recurrent import LSTM
 from .words import WordLayer
 
@@ -34,11 +33,10 @@ class ESIMModel(PairModel):
     def compare(self, p: Side, q: Side) -> Tensor:
         scores = p.states @ q.states.mT  # (batch, p's words, q's words)
         enhanced = [self.enhance(p, q, scores), self.enhance(q, p, scores.mT)]
-        composed = self.composition(Ragged.from_padded(enhanced, [p.spans, q.spans]))
+        composed = self.composition.read_padded(enhanced, [p.spans, q.spans])
         pooled = []
-        for spans in composed.spans.halves():
-            states = composed.padded(spans)
-            pooled += [spans.mean(states), states.amax(1)]
+        for side, states in zip((p, q), composed, strict=True):
+            pooled += [side.spans.mean(states), states.amax(1)]
         return torch.cat(pooled, dim=1)
 
     def enhance(self, side: Side, other: Side, scores: Tensor) -> Tensor:

@@ -86,8 +86,6 @@ class PairModel(PairPreTrainedModel):
         self, first: Encoded, p: Spans, second: Encoded, q: Spans, run: Callable[..., Any] = map
     ) -> Tensor:
         """`compare` the sentences at `p` and `q`, in groups of similar length. `run` maps over those."""
-        if torch.compiler.is_exporting():
-            return self.compare(first.side(p), second.side(q))
         groups = similar_lengths([p, q], GROUP_WORDS, GROUP_PADDING)
         joined = torch.cat(
             [*run(lambda rows: self.compare(first.side(p[rows]), second.side(q[rows])), groups)]

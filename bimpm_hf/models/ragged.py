@@ -11,6 +11,9 @@ from .grouping import group_by_length
 
 def take(table: Tensor, rows: Tensor) -> Tensor:
     """`table[rows]`, several times faster, above all in the backward pass."""
+    if torch.compiler.is_exporting():  # one operator in place of five
+        shape = (*rows.shape, *table.shape[1:])
+        return torch.onnx.ops.symbolic("Gather", (table, rows), dtype=table.dtype, shape=shape)
     return table.index_select(0, rows.flatten()).view(*rows.shape, *table.shape[1:])
 
 
@@ -65,9 +68,14 @@ class Spans:
         return self.steps < self.lengths[:, None]
 
     @cached_property
+    def places(self) -> Tensor:
+        """(sentences, longest): each word's place in its sentence, padded by repeating the last."""
+        return torch.minimum(self.steps, self.lengths[:, None] - 1)
+
+    @cached_property
     def positions(self) -> Tensor:
         """(sentences, longest), padded by repeating the last word. No maximum over words needs a mask."""
-        return torch.minimum(self.starts[:, None] + self.steps, self.ends[:, None])
+        return self.starts[:, None] + self.places
 
 
 @dataclass

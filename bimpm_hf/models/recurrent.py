@@ -53,6 +53,11 @@ class LSTM(nn.Module):
         rows = slots.new_empty((words + 1) * len(directions)).scatter_(0, slots, places)
         return Ragged(states, rows.view(words + 1, -1)[:-1], inputs.spans)
 
+    def read_padded(self, batches: list[Tensor], spans: list[Spans]) -> list[Tensor]:
+        """As `forward`, for both sides of some pairs: each (sentences, longest, width), in and out."""
+        states = self(Ragged.from_padded(batches, spans))
+        return [states.padded(side) for side in states.spans.halves()]
+
     def call_library(self, table: Tensor, batches: list[Tensor]) -> Tensor:
         states = []
         for rows in batches:
@@ -99,7 +104,7 @@ def reading_order(spans: Spans) -> Tensor:
     return torch.stack([forwards, spans.starts + spans.ends - forwards], dim=1)
 
 
-def last_states(states: Ragged, spans: Spans) -> Tensor:
+def last_states(padded: Tensor) -> Tensor:
     """Where each direction of a bidirectional LSTM finishes: (sentences, 2 * hidden)."""
-    rows = torch.stack([take(states.rows, spans.ends)[:, 0], take(states.rows, spans.starts)[:, 1]], dim=1)
-    return take(states.table, rows).flatten(1)
+    size = padded.shape[2] // 2
+    return torch.cat([padded[:, -1, :size], padded[:, 0, size:]], dim=1)

@@ -60,23 +60,21 @@ class WordLayer(nn.Module):
         parsed = parse_words(ids, self.config.max_sentence_length)
         if self.training and self.config.typo_rate and self.config.spelling_size:
             parsed = with_typos(parsed, self.spellings, self.config.typo_rate)
-        known, known_rows = self.known(parsed.ids)
-        unknown = self.unknown(parsed.letters)
+        distinct, known_rows = parsed.ids.unique(return_inverse=True)
+        known, unknown = self.known(distinct), self.unknown(parsed.letters)
         entries = {name: torch.cat([known[name], unknown[name]]) for name in known}
         if self.training and self.config.word_noise:
             entries["vector"] = entries["vector"] + self.noise(entries["key"])
         rows = torch.where(parsed.unknown > 0, parsed.unknown + known["key"].shape[0], known_rows)
         return Words(entries["vector"], rows, parsed.spans, entries)
 
-    def known(self, ids: Tensor) -> tuple[Entries, Tensor]:
-        """The entries of the distinct `ids`, and each id's row among them."""
-        distinct, rows = ids.unique(return_inverse=True)
-        vectors = self.vectors(distinct) * self.config.word_scale
+    def known(self, ids: Tensor) -> Entries:
+        vectors = self.vectors(ids) * self.config.word_scale
         if self.config.num_learned_words:
             last_frozen = self.config.vocab_size - self.config.num_learned_words - 1
-            vectors = vectors + self.offsets((distinct - last_frozen).clamp(min=0))
-        letters = Letters.from_padded(take(self.spellings, distinct)) if self.config.reads_spellings else None
-        return self.entries(vectors, known_keys(distinct), letters), rows
+            vectors = vectors + self.offsets((ids - last_frozen).clamp(min=0))
+        letters = Letters.from_padded(take(self.spellings, ids)) if self.config.reads_spellings else None
+        return self.entries(vectors, known_keys(ids), letters)
 
     def unknown(self, letters: Letters) -> Entries:
         """Made from spellings alone, so that a name never seen before still matches itself."""

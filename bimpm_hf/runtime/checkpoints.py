@@ -16,7 +16,6 @@ from ..quiet import quiet_hub
 from ..starter import BUNDLED
 
 ONNX_FILE = "model.onnx"
-MATCHING_FILE = "model_matching.onnx"  # of a model on an encoder, the layers that follow it
 CARD_FILE = "README.md"
 RUN_FILE = "checkpoints/run.json"  # marks the folder of an unfinished run
 # What decides a model's scores. There is no code among these, and no pickle.

@@ -21,7 +21,9 @@ from .checkpoints import (
     require_unchanged,
 )
 from .explanation import Explanation, explain
-from .onnx_engine import OnnxEncoderEngine, OnnxEngine
+from .graphs import stage_file
+from .older_exports import TwoGraphEngine, WholeGraphEngine
+from .onnx_engine import OnnxEngine
 from .scoring import CHUNK_CHARACTERS, Engine, Row, Scorer, work
 from .sentences import SECOND, Tally
 
@@ -118,7 +120,7 @@ class Matcher:
 
     def explain(self, text: Side, text_pair: Side, label: str | None = None) -> Explanation:
         """Why the pair got its score for `label`: by default the positive of two, else the likeliest."""
-        if isinstance(self.scorer.engine, OnnxEngine | OnnxEncoderEngine):
+        if isinstance(self.scorer.engine, OnnxEngine | WholeGraphEngine):
             raise InputError("An export gives only scores; explain with the model that it was made from.")
         (pair,) = checked_pairs([(text, text_pair)], self.fields)
         scores = self.predict([pair])
@@ -146,7 +148,10 @@ def open_engine(folder: Path, device: str | None) -> Engine:
         if device is not None and str(device) != "cpu":
             raise InputError(f"An export runs on the CPU, not on {device}; leave out `device=`.")
         config = read_config(folder)
-        return OnnxEncoderEngine(folder, config.pooling) if has_encoder(config) else OnnxEngine(folder)
+        if (folder / stage_file("matching")).is_file():
+            return TwoGraphEngine(folder, config)
+        has_stages = has_encoder(config) or (folder / stage_file("comparing")).is_file()
+        return OnnxEngine(folder, config) if has_stages else WholeGraphEngine(folder)
     from .torch_engine import TorchEngine, load_model, pick_device
 
     return TorchEngine(deepcopy(load_model(folder)).to(pick_device(device)))  # loading may map the file

@@ -1,4 +1,4 @@
-"""Running an export in ONNX Runtime."""
+"""Running an export's stages in ONNX Runtime."""
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -6,67 +6,78 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import InputError
 from ..models.grouping import group_by_length
-from .checkpoints import MATCHING_FILE, ONNX_FILE, undamaged
-from .encoded import COLUMNS, EncodedArrays
-from .sentences import Sentences, pad_pairs
+from ..models.vocabulary import FIRST_WORD
+from .checkpoints import has_encoder
+from .encoded import EncodedArrays
+from .graphs import Arrays, open_stages
+from .sentences import Sentences, ranges
 from .workers import in_parallel, thread_count
 
-BATCH_WORDS = 1024  # its matching then fits the CPU's cache
+BATCH_WORDS, PAIR_WORDS = 1024, 640  # of sentences and of pairs; their work then fits the CPU's cache
 BATCH_PADDING, ENCODER_PADDING = 96, 32
-ONNX_EXTRA = "ONNX needs the extra `onnx`; install it with: pip install '.[onnx]' in the project's folder."
+FEW_IDS = 256  # up to here, parsing takes longer than looking each word up
 
 
 class OnnxEngine:
-    """The graph takes whole pairs, so there is nothing to encode ahead."""
+    """Layer 1 reads all sentences at once. The later layers take groups of similar length."""
 
-    def __init__(self, folder: Path) -> None:
-        self.session = open_session(folder / ONNX_FILE)
-        self.map: Callable[..., Iterator[Any]] = in_parallel
-
-    def encode(self, sentences: Sentences) -> Sentences:
-        return sentences
-
-    def logits(self, first: Sentences, p: np.ndarray, second: Sentences, q: np.ndarray) -> np.ndarray:
-        # A very long word counts as several, since its bytes widen the whole batch.
-        sizes = [np.maximum(s.word_counts[i], s.lengths[i] // 16 + 1) for s, i in ((first, p), (second, q))]
-
-        def run(rows: np.ndarray) -> np.ndarray:
-            return self.session.run(None, {"input_ids": pad_pairs(first, p[rows], second, q[rows])})[0]
-
-        return in_batches(run, np.stack(sizes, axis=1))
-
-
-class OnnxEncoderEngine:
-    """For a model on an encoder. The whole graph also gives its encoded sentences; a second matches those."""
-
-    def __init__(self, folder: Path, pooling: str) -> None:
-        self.session = open_session(folder / ONNX_FILE, thread_count())  # its products are large
-        self.matching, self.pooling = open_session(folder / MATCHING_FILE), pooling
-        self.map: Callable[..., Iterator[Any]] = map
+    def __init__(self, folder: Path, config: Any) -> None:
+        self.config, self.on_encoder = config, has_encoder(config)
+        # An encoder's large products share out their own work.
+        threads = {"context": thread_count()} if self.on_encoder else {"context": 1, "known_words": 1}
+        self.stages = open_stages(folder, threads | {"words": 1, "comparing": 1})
+        self.map: Callable[..., Iterator[Any]] = map if self.on_encoder else in_parallel
 
     def encode(self, sentences: Sentences) -> EncodedArrays:
-        groups = list(group_by_length(sentences.lengths[:, None], BATCH_WORDS, ENCODER_PADDING))
-        joined = EncodedArrays.join([self.encode_group(sentences, rows) for rows in groups])
-        return joined.select(np.concatenate(groups).argsort())
+        words = self.plain_words(sentences) or self.stages["words"]({"run": sentences.ids})
+        context = self.context(words)
+        _, lengths = words.pop("starts"), words.pop("lengths")
+        return EncodedArrays(words | context, lengths)
 
-    def encode_group(self, sentences: Sentences, rows: np.ndarray) -> EncodedArrays:
-        """The graph reads pairs, so half of the sentences go on each side. Matching them costs little."""
-        p, q = np.resize(rows, (2, (len(rows) + 1) // 2))
-        input_ids = pad_pairs(sentences, p, sentences, q)
-        *columns, lengths = self.session.run([*COLUMNS, "lengths"], {"input_ids": input_ids})
-        return EncodedArrays(dict(zip(COLUMNS, columns, strict=True)), lengths).select(np.arange(len(rows)))
+    def plain_words(self, sentences: Sentences) -> Arrays | None:
+        """Layer 1 for a few sentences in which each id is a word and none is to be cut."""
+        if self.on_encoder or len(sentences.ids) > min(FEW_IDS, self.config.max_sentence_length):
+            return None
+        lengths = sentences.lengths - 1
+        if np.count_nonzero(sentences.ids < FIRST_WORD) > len(lengths) or not lengths.all():
+            return None
+        rows = (sentences.ids >= FIRST_WORD).nonzero()[0]
+        spans = {"starts": lengths.cumsum() - lengths, "lengths": lengths, "rows": rows}
+        return spans | self.stages["known_words"]({"ids": sentences.ids})
+
+    def context(self, words: Arrays) -> Arrays:
+        graph, starts, lengths = self.stages["context"], words["starts"], words["lengths"]
+        padding = ENCODER_PADDING if self.on_encoder else BATCH_PADDING
+        groups = list(group_by_length(lengths[:, None], BATCH_WORDS, padding))
+        if len(groups) == 1:
+            return graph(words)
+        columns = graph.empty_outputs(lengths.sum())
+
+        def fill(rows: np.ndarray) -> None:
+            places = ranges(starts[rows], lengths[rows])
+            for name, values in graph(words | {"starts": starts[rows], "lengths": lengths[rows]}).items():
+                columns[name][places] = values
+
+        list(self.map(fill, groups))
+        return columns
 
     def logits(self, first: EncodedArrays, p: np.ndarray, second: EncodedArrays, q: np.ndarray) -> np.ndarray:
-        def run(rows: np.ndarray) -> np.ndarray:
-            batch = EncodedArrays.join([first.select(p[rows]), second.select(q[rows])])
-            return self.matching.run(None, batch.columns | {"lengths": batch.lengths})[0]
+        sides = {f"first.{name}": values for name, values in first.columns.items()}
+        sides |= {f"second.{name}": values for name, values in second.columns.items()}
+        starts = np.array([first.starts[p], second.starts[q]])
+        lengths = np.array([first.lengths[p], second.lengths[q]])
 
-        return in_batches(run, np.stack([first.lengths[p], second.lengths[q]], axis=1))
+        def run(rows: np.ndarray) -> np.ndarray:
+            spans = {"starts": starts[:, rows].ravel(), "lengths": lengths[:, rows].ravel()}
+            return self.stages["comparing"](sides | spans)["logits"]
+
+        return in_batches(run, lengths.T)
+
+    # The rest is for a model on an encoder.
 
     def sentence_vectors(self, encoded: EncodedArrays) -> np.ndarray:
-        return encoded.sentence_vectors(self.pooling)
+        return encoded.sentence_vectors(self.config.pooling)
 
     def to_arrays(self, encoded: EncodedArrays) -> EncodedArrays:
         return encoded
@@ -76,16 +87,7 @@ class OnnxEncoderEngine:
 
 def in_batches(run: Callable[[np.ndarray], np.ndarray], lengths: np.ndarray) -> np.ndarray:
     """The logits of pairs with these `lengths`, from a function of some pairs' numbers."""
-    groups = list(group_by_length(lengths, BATCH_WORDS, BATCH_PADDING))
+    groups = list(group_by_length(lengths, PAIR_WORDS, BATCH_PADDING))
+    if len(groups) == 1:
+        return run(groups[0])
     return np.concatenate([*in_parallel(run, groups)])[np.concatenate(groups).argsort()]
-
-
-def open_session(path: Path, threads: int = 1) -> Any:
-    try:
-        import onnxruntime
-    except ImportError as error:
-        raise InputError(ONNX_EXTRA) from error
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
-    with undamaged(path):
-        return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])

@@ -6,6 +6,7 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 from tokenizers import Tokenizer
 
+from .kept_ids import KeptIds
 from .sentences import FIRST, Sentences, Tally, is_an_encoders, read_pairs, read_sentences, sides_differ
 
 Row = TypeVar("Row", bound=Sequence[Any])
@@ -30,19 +31,20 @@ class Scorer:
     def __init__(self, engine: Engine, tokenizer: Tokenizer, config: Any) -> None:
         self.engine, self.tokenizer, self.config = engine, tokenizer, config
         self.sides_differ = sides_differ(tokenizer)
+        self.kept = KeptIds(tokenizer)
 
     def encode(
         self, texts: Iterable[str], tally: Tally | None = None, sides: Sequence[int] = FIRST
     ) -> tuple[Any, np.ndarray]:
         """The distinct texts, encoded, and each text's place among them."""
-        sentences, places = read_sentences(self.tokenizer, texts, tally, sides)
+        sentences, places = read_sentences(self.tokenizer, texts, tally, sides, self.kept)
         return self.engine.encode(sentences), places
 
     def encode_pairs(
         self, pairs: Iterable[Sequence[Any]], tally: Tally | None = None
     ) -> tuple[Any, np.ndarray]:
         """As `encode`, with places of shape (pairs, 2)."""
-        sentences, places = read_pairs(self.tokenizer, pairs, tally)
+        sentences, places = read_pairs(self.tokenizer, pairs, tally, self.kept)
         return self.engine.encode(sentences), places
 
     def chunks(self, rows: Iterable[Row]) -> Iterator[list[Row]]:
@@ -63,7 +65,7 @@ class Scorer:
             encoded = self.engine.encode(sentences)
             return chunk, self.engine.logits(encoded, places[:, 0], encoded, places[:, 1])
 
-        read = ((chunk, *read_pairs(self.tokenizer, chunk, tally)) for chunk in self.chunks(rows))
+        read = ((chunk, *read_pairs(self.tokenizer, chunk, tally, self.kept)) for chunk in self.chunks(rows))
         return self.engine.map(score, read)
 
 

@@ -1,4 +1,4 @@
-"""Many sentences as ids, tokenising each distinct word once."""
+"""Many sentences as ids."""
 
 import logging
 import operator
@@ -13,12 +13,12 @@ from tokenizers import Tokenizer
 
 from ..errors import InputError
 from ..models.vocabulary import FIRST_WORD, MARKER, PAD, SEP, WORD_START
+from .kept_ids import KeptIds
 
 logger = logging.getLogger(__name__)
 
 Item = TypeVar("Item")
 
-MANY_TEXTS = 16  # enough to repeat their words
 FIRST, SECOND, BOTH = (0,), (1,), (0, 1)  # the side of its pair that each of some texts is on, in turn
 
 
@@ -29,14 +29,18 @@ class Sentences:
     lengths: np.ndarray  # in ids, with the SEP
 
     @classmethod
-    def encode(cls, tokenizer: Tokenizer, texts: Sequence[str], sides: Sequence[int] = FIRST) -> "Sentences":
-        added = tokenizer.get_added_tokens_decoder().values()
-        by_pieces = len(texts) >= MANY_TEXTS and not any(" " in token.content for token in added)
+    def encode(
+        cls,
+        tokenizer: Tokenizer,
+        texts: Sequence[str],
+        sides: Sequence[int] = FIRST,
+        kept: KeptIds | None = None,
+    ) -> "Sentences":
         try:
             if is_an_encoders(tokenizer):
                 ids, lengths = encode_with_prompts(tokenizer, texts, sides)
             else:
-                ids, lengths = (encode_pieces if by_pieces else encode_each)(tokenizer, texts)
+                ids, lengths = (KeptIds(tokenizer) if kept is None else kept).encode(texts)
         except TypeError as error:
             raise InputError(
                 "A text holds a lone surrogate, which is no character; mend its encoding."
@@ -101,7 +105,11 @@ class Tally:
 
 
 def read_sentences(
-    tokenizer: Tokenizer, texts: Iterable[str], tally: Tally | None = None, sides: Sequence[int] = FIRST
+    tokenizer: Tokenizer,
+    texts: Iterable[str],
+    tally: Tally | None = None,
+    sides: Sequence[int] = FIRST,
+    kept: KeptIds | None = None,
 ) -> tuple[Sentences, np.ndarray]:
     """The distinct texts as ids, and each text's place among them."""
     if sides_differ(tokenizer):
@@ -109,7 +117,7 @@ def read_sentences(
         sentences = Sentences.encode(tokenizer, [text for text, _ in sided], [side for _, side in sided])
     else:
         distinct, places = number(texts)
-        sentences = Sentences.encode(tokenizer, distinct)
+        sentences = Sentences.encode(tokenizer, distinct, kept=kept)
     if tally:
         tally.add(sentences, places)
         tally.unit = "pieces" if is_an_encoders(tokenizer) else "words"
@@ -117,10 +125,14 @@ def read_sentences(
 
 
 def read_pairs(
-    tokenizer: Tokenizer, pairs: Iterable[Sequence[Any]], tally: Tally | None = None
+    tokenizer: Tokenizer,
+    pairs: Iterable[Sequence[Any]],
+    tally: Tally | None = None,
+    kept: KeptIds | None = None,
 ) -> tuple[Sentences, np.ndarray]:
     """As `read_sentences`, for rows that start with two texts. The places are (pairs, 2)."""
-    sentences, places = read_sentences(tokenizer, (text for pair in pairs for text in pair[:2]), tally, BOTH)
+    texts = [text for pair in pairs for text in pair[:2]]
+    sentences, places = read_sentences(tokenizer, texts, tally, BOTH, kept)
     return sentences, places.reshape(-1, 2)
 
 
@@ -148,25 +160,8 @@ def encode_with_prompts(
     return end_to_end([[*prompts[side], *ids, SEP] for ids, side in zip(bare, cycle(sides))])
 
 
-def encode_each(tokenizer: Tokenizer, texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-    return end_to_end([tokenizer.encode(text).ids for text in texts])
-
-
 def end_to_end(ids: list[list[int]]) -> tuple[np.ndarray, np.ndarray]:
     return np.fromiter(chain.from_iterable(ids), np.int64), np.fromiter(map(len, ids), np.int64)
-
-
-def encode_pieces(tokenizer: Tokenizer, texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-    """As `encode_each`. No token reaches across a space, so each piece between spaces is read once."""
-    pieces = [text.split(" ") for text in texts]
-    distinct, numbers = number(chain.from_iterable(pieces))
-    encoding: Any = tokenizer.encode(distinct, is_pretokenized=True, add_special_tokens=False)
-    # SEP joins the table as one more piece, which follows each text.
-    table, sizes = np.array([*encoding.ids, SEP]), np.bincount([*encoding.word_ids, len(distinct)])
-    ends = np.cumsum([len(each) for each in pieces])
-    numbers = np.insert(numbers, ends, len(distinct))
-    ids = table[ranges((sizes.cumsum() - sizes)[numbers], sizes[numbers])]
-    return ids, np.diff(sizes[numbers].cumsum()[ends + np.arange(len(ends))], prepend=0)
 
 
 def pad_pairs(first: Sentences, p: np.ndarray, second: Sentences, q: np.ndarray) -> np.ndarray:
@@ -181,9 +176,9 @@ def pad_pairs(first: Sentences, p: np.ndarray, second: Sentences, q: np.ndarray)
 
 def number(items: Iterable[Item]) -> tuple[list[Item], np.ndarray]:
     """The distinct items in order of appearance, and each item's place among them."""
-    items = list(items)
-    places = {item: place for place, item in enumerate(dict.fromkeys(items))}
-    return list(places), np.fromiter(map(places.__getitem__, items), np.int64, len(items))
+    places: dict[Item, int] = {}
+    numbers = [places.setdefault(item, len(places)) for item in items]
+    return list(places), np.array(numbers, np.int64)
 
 
 def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:

@@ -43,9 +43,10 @@ class WordShelf:
         self.encodable: Encodable | None = None
 
     def add(self, texts: list[str], vectors: np.ndarray | None = None) -> None:
+        scorer = self.matcher.scorer
         with self.matcher.tallying() as tally:
             steps = (texts[start : start + 100 * STEP] for start in range(0, len(texts), 100 * STEP))
-            parts = [read_sentences(self.matcher.scorer.tokenizer, step, tally)[0] for step in steps]
+            parts = [read_sentences(scorer.tokenizer, step, tally, kept=scorer.kept)[0] for step in steps]
         counts = count_features(texts)
         if self.counts is not None:
             parts, counts = [self.sentences, *parts], sparse.vstack([self.counts, counts], format="csr")
