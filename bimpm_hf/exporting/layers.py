@@ -148,20 +148,22 @@ class OnnxRecurrent(nn.Module):
 class Int8LSTM(OnnxRecurrent):
     """ONNX Runtime's int8 LSTM, made to round each sentence alike in any batch.
 
-    The operator fits its scales to the extremes of a batch. So the inputs gain two columns that hold fixed
-    `limits`, and the state gains two units that rise and fall as fast as any unit can. No weight reads them.
+    The operator fits its scales to the extremes of a batch. So each input column is brought from its limit to
+    1, and two more hold -1 and 1. The state gains two units that rise and fall as fast as any unit can.
+    No weight reads these four.
     """
 
-    def __init__(self, lstm: LSTM, limits: tuple[float, float]) -> None:
+    def __init__(self, lstm: LSTM, limits: Tensor) -> None:
+        self.limits = limits
         super().__init__(lstm)
-        self.limits, self.extremes = limits, nn.Buffer(torch.tensor(limits))
+        self.shrinking, self.extremes = nn.Buffer(1 / limits), nn.Buffer(torch.tensor([-1.0, 1.0]))
 
     def keep(self, inputs: Tensor, recurrent: Tensor, input_bias: Tensor, recurrent_bias: Tensor) -> None:
         def widened(weights: Tensor) -> tuple[Tensor, Tensor]:
             values, scales = rounded(nn.functional.pad(weights, (0, 2, 0, 2)).flatten(1, 2).mT, 1, MAX_WEIGHT)
             return nn.Buffer(values.contiguous()), nn.Buffer(scales[:, 0].contiguous())
 
-        self.input_weights, self.input_scales = widened(inputs)
+        self.input_weights, self.input_scales = widened(inputs * self.limits)
         self.recurrent_weights, self.recurrent_scales = widened(recurrent)
         self.zero_points = nn.Buffer(torch.zeros_like(self.input_scales, dtype=torch.int8))
         biases = nn.functional.pad(input_bias + recurrent_bias, (0, 2), value=SATURATED)
@@ -169,7 +171,7 @@ class Int8LSTM(OnnxRecurrent):
         self.biases = nn.Buffer(torch.cat([biases, torch.zeros_like(biases)], dim=1).flatten(1))
 
     def run(self, steps: Tensor, lengths: Tensor) -> Tensor:
-        steps = torch.cat([steps.clamp(*self.limits), self.extremes.expand(*steps.shape[:2], 2)], dim=2)
+        steps = torch.cat([(steps * self.shrinking).clamp(-1, 1), self.extremes.expand(*steps.shape[:2], 2)], dim=2)
         inputs = [steps, self.input_weights, self.recurrent_weights, self.biases, lengths, None, None, None]
         scales = [self.input_scales, self.zero_points, self.recurrent_scales, self.zero_points]
         return self.emit("com.microsoft::DynamicQuantizeLSTM", [*inputs, *scales], self.size + 2)[..., :-2]

@@ -105,15 +105,12 @@ def tensors_of(given: Named, side: str) -> Named:
     return {name.removeprefix(f"{side}."): given[name] for name in given if name.startswith(f"{side}.")}
 
 
-def input_limits(
-    model: PairForSequenceClassification, input_ids: Tensor
-) -> dict[nn.Module, tuple[float, float]]:
-    """The lowest and the highest value that each LSTM meets, as the model reads these pairs."""
-    limits: dict[nn.Module, tuple[float, float]] = {}
+def input_limits(model: PairForSequenceClassification, input_ids: Tensor) -> dict[nn.Module, Tensor]:
+    """For each LSTM, how large each input gets in these pairs. States and cosines may always reach 1."""
+    limits: dict[nn.Module, Tensor] = {}
 
     def note(layer: nn.Module, inputs: tuple[Ragged]) -> None:
-        (low, high), values = limits.get(layer, (0.0, 0.0)), inputs[0].table
-        limits[layer] = min(low, float(values.min())), max(high, float(values.max()))
+        limits[layer] = inputs[0].table.abs().amax(0).maximum(limits.get(layer, torch.ones(1)))
 
     hooks = [layer.register_forward_pre_hook(note) for layer in model.modules() if isinstance(layer, LSTM)]
     model(input_ids)
