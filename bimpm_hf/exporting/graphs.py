@@ -72,14 +72,14 @@ def trace(stages: Stages, stage: Callable[[Named], Named], given: Named) -> tupl
 
 def linked(graphs: dict[str, onnx.ModelProto]) -> onnx.ModelProto:
     """One graph, in which each stage's inputs are the earlier outputs of their names."""
-    nodes, weights, versions = [], [], {}
+    nodes, weights = [], []
+    versions = {each.domain: each for model in graphs.values() for each in model.opset_import}
     for stage, model in graphs.items():
         own = onnx.compose.add_prefix_graph(model.graph, f"{stage}/")
         nodes += [link(each.name.rpartition(".")[2], f"{stage}/{each.name}") for each in model.graph.input]
         nodes += own.node
         nodes += [link(f"{stage}/{each.name}", each.name) for each in model.graph.output]
         weights += own.initializer
-        versions |= {each.domain: each for each in model.opset_import}
     first, *_, last = graphs.values()
     graph = onnx.helper.make_graph(nodes, "bimpm", first.graph.input, last.graph.output, weights)
     graph.output[0].type.tensor_type.shape.dim[0].CopyFrom(graph.input[0].type.tensor_type.shape.dim[0])

@@ -159,7 +159,7 @@ class Int8LSTM(OnnxRecurrent):
         self.shrinking, self.extremes = nn.Buffer(1 / limits), nn.Buffer(torch.tensor([-1.0, 1.0]))
 
     def keep(self, inputs: Tensor, recurrent: Tensor, input_bias: Tensor, recurrent_bias: Tensor) -> None:
-        def widened(weights: Tensor) -> tuple[Tensor, Tensor]:
+        def widened(weights: Tensor) -> tuple[nn.Buffer, nn.Buffer]:
             values, scales = rounded(nn.functional.pad(weights, (0, 2, 0, 2)).flatten(1, 2).mT, 1, MAX_WEIGHT)
             return nn.Buffer(values.contiguous()), nn.Buffer(scales[:, 0].contiguous())
 

@@ -14,8 +14,8 @@ from .graphs import Arrays, open_stages
 from .sentences import Sentences, ranges
 from .workers import in_parallel, thread_count
 
-BATCH_WORDS, PAIR_WORDS = 1024, 640  # of sentences and of pairs; their work then fits the CPU's cache
-BATCH_PADDING, ENCODER_PADDING = 96, 32
+BATCH_WORDS = 1024  # its matching then fits the CPU's cache
+BATCH_PADDING, ENCODER_PADDING = 128, 32
 FEW_IDS = 256  # up to here, parsing takes longer than looking each word up
 
 
@@ -87,7 +87,7 @@ class OnnxEngine:
 
 def in_batches(run: Callable[[np.ndarray], np.ndarray], lengths: np.ndarray) -> np.ndarray:
     """The logits of pairs with these `lengths`, from a function of some pairs' numbers."""
-    groups = list(group_by_length(lengths, PAIR_WORDS, BATCH_PADDING))
+    groups = list(group_by_length(lengths, BATCH_WORDS, BATCH_PADDING))
     if len(groups) == 1:
         return run(groups[0])
     return np.concatenate([*in_parallel(run, groups)])[np.concatenate(groups).argsort()]
