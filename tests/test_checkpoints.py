@@ -30,8 +30,9 @@ def test_a_stored_checkpoint_and_its_export_give_their_logits(name):
     pairs, expected = stored["pairs"], torch.tensor(stored["logits"])
     assert_close(logits_of(*load(folder), pairs), expected)
     assert_close(torch.from_numpy(Matcher(folder).logits(pairs)), expected)
-    exported = Matcher(STORED.with_name(f"{name}_export")).logits(pairs)
-    assert_close(torch.from_numpy(exported), expected, atol=1e-4, rtol=0)
+    for export in (f"{name}_export", *[f"{name}_stages"] * (name != "format_1")):
+        exported = Matcher(STORED.with_name(export)).logits(pairs)
+        assert_close(torch.from_numpy(exported), expected, atol=1e-4, rtol=0)
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ def imported_by(*command):
 
 
 def test_an_export_help_and_inspect_import_nothing_heavy(tmp_path):
-    export = ROOT / "tests" / "format_2_export"
+    export = ROOT / "tests" / "format_2_stages"
     (tmp_path / "lines.txt").write_text("my order\nthe app\n")
     for command, expected in [
         (["--help"], "predict"),

@@ -123,11 +123,14 @@ def test_a_model_on_an_encoder_retrieves_by_its_vectors_and_reads_each_text_once
 
 
 @pytest.mark.parametrize("name", ["format_2", "format_2_encoder"])
-def test_an_export_finds_what_its_model_finds(name):
+@pytest.mark.parametrize("layout", ["export", "stages"])
+def test_an_export_finds_what_its_model_finds(name, layout, tmp_path):
     own, exported = (
-        Index(TEXTS[:50], ROOT / "tests" / each).search(QUERIES, **ALL) for each in (name, f"{name}_export")
+        Index(TEXTS[:50], ROOT / "tests" / each).search(QUERIES, **ALL) for each in (name, f"{name}_{layout}")
     )
     assert_allclose(scores(exported), scores(own), atol=1e-4)
+    Index(TEXTS[:50], ROOT / "tests" / f"{name}_{layout}").save(tmp_path / "index")
+    assert_allclose(scores(Index.load(tmp_path / "index").search(QUERIES, **ALL)), scores(own), atol=1e-4)
 
 
 def test_a_misspelt_text_or_code_is_retrieved_from_many(trained):

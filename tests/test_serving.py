@@ -10,7 +10,7 @@ from helpers import ROOT
 
 from bimpm_hf import Matcher
 
-MODEL = ROOT / "tests" / "format_2_export"
+MODEL = ROOT / "tests" / "format_2_stages"
 TEXTS = ["how do i pay", "where is my ordr", "退款"]
 
 

@@ -9,6 +9,7 @@ from transformers import AutoTokenizer
 
 from bimpm_hf import BiMPMTokenizer
 from bimpm_hf.models.vocabulary import FIRST_WORD, SEP
+from bimpm_hf.runtime import kept_ids
 from bimpm_hf.runtime.sentences import Sentences
 
 TOKENIZER = BiMPMTokenizer.from_words(WORDS)
@@ -43,6 +44,14 @@ def test_tokenising_each_distinct_word_once_changes_nothing(texts):
         expected = TOKENIZER(some).input_ids
         assert sentences.ids.tolist() == [index for ids in expected for index in ids]
         assert sentences.lengths.tolist() == [len(ids) for ids in expected]
+
+
+def test_kept_ids_are_bounded_and_stay_right(monkeypatch):
+    monkeypatch.setattr(kept_ids, "MAX_PIECES", 5)
+    kept = kept_ids.KeptIds(TOKENIZER.backend_tokenizer)
+    for text in ["Where is my order?", "a b c d e f g my order", "x" * 99, "where is it"] * 2:
+        assert kept.encode([text])[0].tolist() == TOKENIZER(text).input_ids
+        assert len(kept) <= 5 and "x" * 99 not in kept
 
 
 def test_the_saved_file_alone_encodes_as_the_tokenizer_does(tmp_path):

@@ -19,7 +19,7 @@ PAIRS = [row[:2] for row in ROWS]
 TEXTS = [pair[1] for pair in PAIRS]
 MODELS = [
     ROOT / "tests" / name
-    for name in ("format_2", "format_2_export", "format_2_encoder", "format_2_encoder_export")
+    for name in ("format_2", "format_2_stages", "format_2_encoder", "format_2_encoder_stages")
 ]
 
 

@@ -11,6 +11,8 @@ from importlib import import_module
 from ..tables.writing import UTF8
 from .arguments import build_parser, is_first_process, with_flags
 
+SWITCH_SECONDS = 0.0002  # while rows are read and written, a scoring thread waits so long for the interpreter
+
 
 class FlagFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
@@ -25,8 +27,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     handler.setFormatter(FlagFormatter())
     logging.basicConfig(handlers=[handler])
     logging.getLogger("bimpm_hf").setLevel(logging.INFO if is_first_process() else logging.ERROR)
-    if argv is None:  # a terminated command tidies up as an interrupted one does
+    if argv is None:  # the process is ours. A terminated command tidies up as an interrupted one does.
         signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+        sys.setswitchinterval(SWITCH_SECONDS)
     try:
         getattr(import_module(f".{args.kind}_commands", __name__), f"run_{args.command}")(args)
     except BrokenPipeError:  # as after `| head`

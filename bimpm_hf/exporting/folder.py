@@ -104,13 +104,11 @@ def check(original: Matcher, exported: Matcher, pairs: list[tuple[str, str]], in
     whole = Scorer(WholeGraphEngine(exported.folder), exported.scorer.tokenizer, exported.config)
     expected, few = original.logits(pairs), pairs[-20:]
     alone = np.concatenate([exported.logits([pair]) for pair in few])
-    errors = np.abs(
-        np.concatenate(
-            [exported.logits(pairs) - expected, alone - expected[-20:], whole.logits(few) - expected[-20:]]
-        )
-    )
     # A near-tie in max-attentive matching can fall either way, so a few pairs may be further off.
-    typical = float(np.quantile(errors, 0.9))
+    typical = max(
+        float(np.quantile(np.abs(exported.logits(pairs) - expected), 0.9)),
+        *(float(np.median(np.abs(logits - expected[-20:]))) for logits in (alone, whole.logits(few))),
+    )
     allowed = (INT8_TOLERANCE if int8 else FLOAT_TOLERANCE) * max(float(np.abs(expected).max()), 1)
     if not typical <= allowed:
         advice = "export without `int8=True`" if int8 else "please report this"

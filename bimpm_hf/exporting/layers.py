@@ -171,7 +171,9 @@ class Int8LSTM(OnnxRecurrent):
         self.biases = nn.Buffer(torch.cat([biases, torch.zeros_like(biases)], dim=1).flatten(1))
 
     def run(self, steps: Tensor, lengths: Tensor) -> Tensor:
-        steps = torch.cat([(steps * self.shrinking).clamp(-1, 1), self.extremes.expand(*steps.shape[:2], 2)], dim=2)
+        steps = torch.cat(
+            [(steps * self.shrinking).clamp(-1, 1), self.extremes.expand(*steps.shape[:2], 2)], dim=2
+        )
         inputs = [steps, self.input_weights, self.recurrent_weights, self.biases, lengths, None, None, None]
         scales = [self.input_scales, self.zero_points, self.recurrent_scales, self.zero_points]
         return self.emit("com.microsoft::DynamicQuantizeLSTM", [*inputs, *scales], self.size + 2)[..., :-2]

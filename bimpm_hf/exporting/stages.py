@@ -45,11 +45,8 @@ class Stages(nn.Module):
 
     def words(self, given: Named) -> Named:
         words = self.backbone.words(given["run"])
-        return {
-            "starts": words.spans.starts,
-            "lengths": words.spans.lengths,
-            "rows": words.rows,
-        } | words.entries
+        spans = {"starts": words.spans.starts, "lengths": words.spans.lengths}
+        return spans | {"rows": words.rows} | words.entries
 
     def known_words(self, given: Named) -> Named:
         return self.backbone.words.known(given["ids"])
@@ -63,15 +60,12 @@ class Stages(nn.Module):
 
     def comparing(self, given: Named) -> Named:
         """The first half of the sentences lie in the tensors named `first.*`, and the rest in `second.*`."""
-        first, second = (
-            Side(
-                take(given[f"{side}.context"], spans.positions),
-                spans,
-                self.layer_1(tensors_of(given, side), spans),
-            )
-            for side, spans in zip(("first", "second"), spans_of(given).halves(), strict=True)
-        )
+        p, q = spans_of(given).halves()
+        first, second = self.side(tensors_of(given, "first"), p), self.side(tensors_of(given, "second"), q)
         return {"logits": self.head(self.backbone.compare(first, second))}
+
+    def side(self, given: Named, spans: Spans) -> Side:
+        return Side(take(given["context"], spans.positions), spans, self.layer_1(given, spans))
 
     def layer_1(self, given: Named, spans: Spans) -> Any:
         entries = {name: values for name, values in given.items() if name not in ("rows", "context")}

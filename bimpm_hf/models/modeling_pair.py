@@ -16,7 +16,7 @@ from .pretrained import PairPreTrainedModel
 from .ragged import Ragged, Spans, precise, similar_lengths, take
 
 GROUP_WORDS = 4096  # bounds the memory of matching
-GROUP_PADDING = 256  # one more group costs as much as this many words
+GROUP_PADDING, SCORING_PADDING = 256, 512  # one more group costs as much as this many words
 
 
 @dataclass
@@ -86,7 +86,7 @@ class PairModel(PairPreTrainedModel):
         self, first: Encoded, p: Spans, second: Encoded, q: Spans, run: Callable[..., Any] = map
     ) -> Tensor:
         """`compare` the sentences at `p` and `q`, in groups of similar length. `run` maps over those."""
-        groups = similar_lengths([p, q], GROUP_WORDS, GROUP_PADDING)
+        groups = similar_lengths([p, q], GROUP_WORDS, GROUP_PADDING if self.training else SCORING_PADDING)
         joined = torch.cat(
             [*run(lambda rows: self.compare(first.side(p[rows]), second.side(q[rows])), groups)]
         )

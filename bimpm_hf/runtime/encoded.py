@@ -1,4 +1,4 @@
-"""Sentences that a model on an encoder has read, as plain arrays to keep, pick from and store."""
+"""Encoded sentences as arrays. Those of a model on an encoder can be picked from, joined and stored."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ import numpy as np
 
 from .sentences import ranges
 
-COLUMNS = ("ids", "states", "norms", "context")  # each has a row for each piece
+COLUMNS = ("ids", "states", "norms", "context")  # of a model on an encoder; each has a row for each piece
 
 
 @dataclass

@@ -24,8 +24,10 @@ from .explanation import Explanation, explain
 from .graphs import stage_file
 from .older_exports import TwoGraphEngine, WholeGraphEngine
 from .onnx_engine import OnnxEngine
-from .scoring import CHUNK_CHARACTERS, Engine, Row, Scorer, work
+from .scoring import Engine, Row, Scorer, work
 from .sentences import SECOND, Tally
+
+KEPT_CHARACTERS = 1_000_000  # of the candidates whose encoding `rank` keeps
 
 Side = str | Mapping[str, Any]  # a text, or a record
 
@@ -107,7 +109,7 @@ class Matcher:
         pairs = list(checked_pairs(((query, candidate) for candidate in candidates), self.fields))
         texts = [text for _, text in pairs]
         with self.tallying() as tally:
-            if not candidates or sum(map(work, texts)) > CHUNK_CHARACTERS:
+            if not candidates or sum(map(work, texts)) > KEPT_CHARACTERS:
                 logits = self.scorer.logits(pairs, tally)
             else:
                 logits = self._against_kept(pairs[0][0], texts, tally)

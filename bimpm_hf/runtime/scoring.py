@@ -11,7 +11,10 @@ from .sentences import FIRST, Sentences, Tally, is_an_encoders, read_pairs, read
 
 Row = TypeVar("Row", bound=Sequence[Any])
 
-CHUNK_CHARACTERS = 1_000_000  # the more, the more often a word is met again
+CHUNK_CHARACTERS = (
+    400_000  # more would keep the other cores waiting for the first chunk, and outgrow the heap
+)
+ENCODER_CHUNKS = 2.5  # a model on an encoder takes so many at once, to meet more texts again
 REPEAT_SAVING = 32  # for a model on an encoder, a text met again is so many times less work
 
 
@@ -78,14 +81,14 @@ def chunks(rows: Iterable[Row], repeats_are_cheap: bool = False) -> Iterator[lis
     """Runs of rows that start with two texts, of about equal work."""
     chunk: list[Row] = []
     seen: set[str] = set()
-    size = 0
+    size, limit = 0, CHUNK_CHARACTERS * (ENCODER_CHUNKS if repeats_are_cheap else 1)
     for row in rows:
         chunk.append(row)
         for text in row[:2]:
             size += work(text) // REPEAT_SAVING + 1 if text in seen else work(text)
         if repeats_are_cheap:
             seen.update(row[:2])
-        if size >= CHUNK_CHARACTERS:
+        if size >= limit:
             yield chunk
             chunk, seen, size = [], set(), 0
     if chunk:
