@@ -95,7 +95,9 @@ def class_details(pairs: Pairs, scores: np.ndarray, predicted: np.ndarray) -> li
     assert pairs.task and pairs.labels is not None
     names, labels = pairs.task.names, pairs.labels
     classes = list(range(len(names)))
-    *rates, support = precision_recall_fscore_support(labels, predicted, labels=classes, zero_division=0)
+    *rates, support = precision_recall_fscore_support(
+        labels, predicted, labels=classes, average=None, zero_division=0
+    )
     by_class = [[names[i], *(f"{rate[i]:.4f}" for rate in rates), f"{int(support[i]):,}"] for i in classes]
     counts = confusion_matrix(labels, predicted, labels=classes)
     confusion = [[names[i], *(f"{count:,}" for count in counts[i])] for i in classes]

@@ -104,7 +104,9 @@ def similar_lengths(sides: list[Spans], max_words: int, max_padding: int) -> lis
     """The groups in which to run sentences, or pairs of them. The limits are a CPU's; a GPU takes more."""
     lengths = torch.stack([spans.lengths for spans in sides], dim=1)
     counts = lengths.cpu().numpy()
-    # Matching's memory grows with the words times the longest sentence. This keeps it under 2 GB.
-    scale = 1 if lengths.is_cpu else min(max(2048 // int(counts.max()), 1), 32)
-    groups = group_by_length(counts, max_words * scale, max_padding * scale)
+    if not lengths.is_cpu:
+        # Matching's memory grows with the words times the longest sentence. This keeps it under 2 GB.
+        max_words *= min(max(2048 // int(counts.max()), 1), 32)
+        max_padding = max_words // 2  # it costs less than starting another group's kernels
+    groups = group_by_length(counts, max_words, max_padding)
     return [torch.from_numpy(rows).to(lengths.device) for rows in groups]

@@ -57,7 +57,6 @@ class Matcher:
         commit = None if is_local or model == "starter" else self.folder.name
         self._arguments = (self.folder if is_local else model, device, commit)
         self._kept: tuple[list[str], Any, np.ndarray] | None = None
-        self._warned = False
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A worker process loads the model from where this one did. Caches see the digest."""
@@ -127,10 +126,10 @@ class Matcher:
 
     @contextmanager
     def tallying(self) -> Iterator[Tally]:
-        """Afterwards, warn of what the model could not read. Of unknown words, once is enough."""
+        """Afterwards, warn of what the model could not read."""
         yield (tally := Tally.of(self.config))
         tally.warn_of_cuts()
-        self._warned = self._warned or tally.warn_of_unknown_words()
+        tally.warn_of_unknown_words()
 
     def _against_kept(self, query: str, candidates: list[str], tally: Tally) -> np.ndarray:
         kept = self._kept

@@ -12,13 +12,14 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from ..errors import InputError
-from ..models.vocabulary import FIRST_WORD, MARKER, PAD, SEP, WORD_START
+from ..models.vocabulary import FIRST_BYTE, FIRST_WORD, MARKER, PAD, SEP, WORD_START
 
 logger = logging.getLogger(__name__)
 
 Item = TypeVar("Item")
 
 MANY_TEXTS = 16  # enough to repeat their words
+UNREADABLE_SHARE = 0.3  # of unknown words; another language shares many short words with English
 FIRST, SECOND, BOTH = (0,), (1,), (0, 1)  # the side of its pair that each of some texts is on, in turn
 
 
@@ -70,8 +71,8 @@ class Tally:
     max_words: int
     usually_unknown: float = 0  # the share of such words in the model's training text
     truncated: int = 0
-    words: int = 0
-    unknown: int = 0
+    texts: int = 0
+    unreadable: int = 0
     unit: str = "words"
 
     @classmethod
@@ -80,8 +81,13 @@ class Tally:
 
     def add(self, sentences: Sentences, places: np.ndarray) -> None:
         self.truncated += int((sentences.word_counts[places] > self.max_words).sum())
-        self.words += int(sentences.word_counts.sum())
-        self.unknown += int(np.count_nonzero(sentences.ids == WORD_START))
+        # A number is unknown in any language. A model that met many unknown words has learned to spell.
+        digits = np.roll(sentences.ids, -1) - (FIRST_BYTE + ord("0"))
+        is_unknown = (sentences.ids == WORD_START) & ((digits < 0) | (digits > 9))
+        unknown = np.add.reduceat(is_unknown, sentences.starts, dtype=np.int64)
+        share = UNREADABLE_SHARE + (1 - UNREADABLE_SHARE) * self.usually_unknown**0.5
+        self.unreadable += int((unknown > np.maximum(share * sentences.word_counts, 2))[places].sum())
+        self.texts += len(places)
 
     def warn_of_cuts(self) -> None:
         if self.truncated:
@@ -89,15 +95,13 @@ class Tally:
                 "Cut %s sentences to their first %d %s.", f"{self.truncated:,}", self.max_words, self.unit
             )
 
-    def warn_of_unknown_words(self) -> bool:
-        """Returns whether there was cause to."""
-        if mostly_unknown := self.unknown > max(self.words * (1 + self.usually_unknown) / 2, 2):
+    def warn_of_unknown_words(self) -> None:
+        if self.unreadable:
             logger.warning(
-                "The model's vocabulary does not cover this text (%.0f%% of its words are unknown), so its "
-                "scores say little; train a model from scratch on text like it.",
-                100 * self.unknown / self.words,
+                "The model's vocabulary does not cover %s of %s texts, so their scores rest on spelling "
+                "alone; for another language, train a model from scratch.",
+                *(f"{self.unreadable:,}", f"{self.texts:,}"),
             )
-        return mostly_unknown
 
 
 def read_sentences(

@@ -61,7 +61,8 @@ class KeptStates(nn.Module):
 @contextmanager
 def states_kept(model: Any, tokenizer: Any, splits: Splits, folder: Path, weights: str) -> Iterator[None]:
     """Inside the block, a frozen encoder knows only the sentences of `splits`. `weights` identifies it."""
-    if not getattr(model.config, "freeze_encoder", False):
+    # A CUDA device encodes a batch sooner than the states could be fetched.
+    if not getattr(model.config, "freeze_encoder", False) or model.device.type == "cuda":
         yield
         return
     layer = model.backbone.words
