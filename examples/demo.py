@@ -1,8 +1,9 @@
-"""Fine-tune the starter on a few hundred pairs, reload it through the Auto classes, and score new pairs.
+"""Find the duplicates in a small table, then fine-tune the starter and reload it through the Auto classes.
 
-The questions in support_questions.csv were written by a language model, and the pairs are model-labelled.
+A language model wrote the texts of tickets.csv and support_questions.csv, and the pairs are model-labelled.
 """
 
+import csv
 import tempfile
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer, logg
 
 import bimpm_hf
 
+EXAMPLES = Path(__file__).parent
 NEW_PAIRS = [
     ("How can I get a new password?", "I lost my password, how do I reset it?"),
     ("How can I get a new password?", "How can I get a new battery?"),
@@ -18,12 +20,18 @@ NEW_PAIRS = [
 ]
 
 logging.disable_progress_bar()
+with (EXAMPLES / "tickets.csv").open(encoding="utf-8") as file:
+    tickets = list(csv.DictReader(file))
+print(f"Duplicates among {len(tickets)} tickets")
+for group in bimpm_hf.Index(tickets, "starter").duplicates():
+    print(*(f"  {tickets[row]['id']}  {tickets[row]['message']}" for row in group), "", sep="\n")
+
 with tempfile.TemporaryDirectory() as folder:
-    metrics = bimpm_hf.train(Path(__file__).with_name("support_questions.csv"), folder, from_model="starter")
+    metrics = bimpm_hf.train(EXAMPLES / "support_questions.csv", folder, from_model="starter")
     model = AutoModelForSequenceClassification.from_pretrained(folder)
     tokenizer = AutoTokenizer.from_pretrained(folder)
 
-print(f"Accuracy on held-out pairs: {metrics['accuracy']:.0%}\n\nduplicate  pair")
+print(f"Fine-tuned on 300 pairs. Accuracy on held-out ones: {metrics['accuracy']:.0%}\n\nduplicate  pair")
 for first, second in NEW_PAIRS:
     probabilities = model(**tokenizer(first, second, return_tensors="pt")).logits.softmax(1)
     print(f"{probabilities[0, 1].item():9.0%}  {first} | {second}")

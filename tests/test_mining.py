@@ -5,6 +5,8 @@ from itertools import combinations, pairwise
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy.stats import norm
 from sklearn.metrics import ndcg_score
 
@@ -133,3 +135,13 @@ def test_a_threshold_balances_both_errors_but_answers_most_queries(gap, expected
     matched = np.arange(20_000) % 2 == 1
     scores = np.random.default_rng(0).normal(gap * matched)
     assert fit_threshold(scores, matched) == pytest.approx(expected, abs=0.3 if gap > 3 else 0.05)
+
+
+@given(st.lists(st.tuples(st.sampled_from("abcdefgh"), st.sampled_from(["x", "y", "z", ""])), min_size=1))
+def test_the_right_texts_are_the_others_that_share_a_group(rows):
+    matches = Matches.of(Texts(*map(list, zip(*rows, strict=True)), None, "rows"))
+    for query in matches.queries:
+        own = {group for text, group in rows if text == query and group}
+        expected = {matches.numbers[text] for text, group in rows if group in own and text != query}
+        assert set(matches.right_texts(query)) == expected
+        assert set(np.flatnonzero(matches.are_right(query, np.arange(len(matches.texts))))) == expected

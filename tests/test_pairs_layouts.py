@@ -38,7 +38,7 @@ def write(folder, files):
     [
         ({"text": ASKED, "category": INTENTS}, {}),
         ({"Intent": INTENTS, "id": range(12), "Utterance": ASKED}, {}),
-        ({"text": ASKED, "label": [3, 4] * 6, "label_text": INTENTS}, {"task": "groups"}),
+        ({"text": ASKED, "label": [3, 4] * 6, "label_text": INTENTS}, {}),
         ({"Anliegen": ASKED, "Ziel": INTENTS}, {"group": "Ziel"}),
         ({"Anliegen": ASKED, "Ziel": INTENTS}, {"task": "groups"}),
         ({"question": ASKED, "answer": RIGHT, "intent": INTENTS}, {"columns": "question,intent"}),
@@ -64,11 +64,11 @@ def test_labelled_pairs_stay_so_whatever_their_columns_are_called():
     assert load_pairs(table(query=ASKED, positive=RIGHT, label=[0, 1] * 6))["train"]["label"] == [0, 1] * 6
 
 
-def test_groups_that_read_as_labelled_pairs_are_pointed_out(caplog):
-    assert (
-        "text_pair" in load_pairs(table(text=ASKED, label=[3, 4] * 6, label_text=INTENTS))["train"].features
-    )
-    assert "`task='groups'`" in caplog.text
+def test_a_category_is_a_second_text_only_if_the_label_varies_within_it():
+    fits = load_pairs(table(text=ASKED, category=INTENTS, label=[0, 0, 1, 1] * 3))["train"]
+    assert fits["text_pair"] == INTENTS
+    with pytest.raises(InputError, match="name it with `group=`"):
+        load_pairs(table(text=ASKED, category=INTENTS, label=[1, 2, 3, 4] * 3))
 
 
 def test_a_text_may_have_several_groups_or_none():

@@ -1,6 +1,5 @@
 """Reading data to learn from, whether it holds pairs, texts in groups or plain texts."""
 
-import logging
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
@@ -9,16 +8,13 @@ from ..errors import InputError
 from ..tables.options import ReadOptions, as_list
 from ..tables.table import Table
 from ..task import Task
-from ..terminal import printable
 from .column_contents import Column, columns_of
 from .columns import labelled_columns, require_fields
 from .pairs import Pairs
 from .sources import name_of, open_source
 from .split_names import only_split, scoring_order
 from .splits import WrittenSplit, as_pairs, read_written
-from .texts import Texts, holds_groups, names_a_set, read_groups, read_texts
-
-logger = logging.getLogger(__name__)
+from .texts import Texts, are_nested, holds_groups, names_a_set, read_groups, read_texts
 
 Written = dict[str, WrittenSplit] | dict[str, Texts]
 
@@ -100,7 +96,9 @@ def _are_groups(table: Table, options: ReadOptions) -> bool:
     if options.task or not holds_groups(table, options):
         return options.task == "groups"
     columns = labelled_columns(table, options)
-    if columns and any(names_a_set(Column(table, at)) for at in columns.text + columns.text_pair):
-        taken = printable(f"{table.source} is read as pairs, with {columns.described(table)}")
-        logger.warning("%s; if it has one text a row, in groups, add `task='groups'`.", taken)
-    return not columns
+    if columns is None or columns.label is None:
+        return True
+    # A pair's label varies with both texts. One that only numbers a category is that of a group.
+    categories = (Column(table, at) for at in columns.text + columns.text_pair)
+    label = Column(table, columns.label)
+    return any(names_a_set(column) and are_nested(table, column, label) for column in categories)

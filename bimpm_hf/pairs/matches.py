@@ -4,7 +4,9 @@ import logging
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import compress
+from itertools import compress, islice
+
+import numpy as np
 
 from ..errors import InputError, listed
 from ..tables.records import Fields
@@ -86,14 +88,28 @@ class Matches:
         return by_first(zip(self.groups or self.collection, self.collection, strict=True))
 
     @cached_property
+    def numbered_members(self) -> dict[str, np.ndarray]:
+        """Sorted, so that a large group costs a query no more than a small one."""
+        return {answer: np.sort([*map(self.numbers.get, texts)]) for answer, texts in self.members.items()}
+
+    @cached_property
     def answerable(self) -> int:
         """The number of queries that have a match in the collection."""
-        return sum(bool(self.right_texts(query)) for query in self.queries)
+        return sum(bool(self.right_texts(query, most=1)) for query in self.queries)
 
-    def right_texts(self, query: str) -> list[int]:
+    def right_texts(self, query: str, most: int | None = None) -> list[int]:
         """The numbers of the texts that answer `query`."""
         texts = (text for answer in self.answers[query] for text in self.members.get(answer, ()))
-        return [self.numbers[text] for text in texts if not (self.searches_itself and text == query)]
+        others = (text for text in texts if not (self.searches_itself and text == query))
+        return [self.numbers[text] for text in islice(others, most)]
+
+    def are_right(self, query: str, texts: np.ndarray) -> np.ndarray:
+        """Which of these numbers `right_texts` has."""
+        found = np.zeros(len(texts), dtype=bool)
+        for answer in self.members.keys() & self.answers[query]:
+            members = self.numbered_members[answer]
+            found |= members.take(members.searchsorted(texts), mode="clip") == texts
+        return found & (texts != self.numbers.get(query)) if self.searches_itself else found
 
     def own_text(self, query: str) -> list[int]:
         """The number of `query` itself, if it is in the collection only because it is a query."""

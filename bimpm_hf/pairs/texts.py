@@ -125,3 +125,10 @@ def partition(table: Table, column: Column) -> tuple[int, ...]:
     """Equal for two columns that group the rows alike, as a number and its name do."""
     numbers: dict[str, int] = {}
     return tuple(numbers.setdefault(as_text(row[column.position]), len(numbers)) for row in table.sample)
+
+
+def are_nested(table: Table, one: Column, other: Column) -> bool:
+    """Whether the values of one of two columns tell those of the other, and both repeat."""
+    first, second = partition(table, one), partition(table, other)
+    counts = len(set(first)), len(set(second))
+    return min(counts) > 1 and len(set(zip(first, second, strict=True))) == max(counts) < len(first)

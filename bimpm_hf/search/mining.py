@@ -42,14 +42,14 @@ class Miner:
         self.positives, self.negatives = [], []
         likely = likely_matches(matches)
         for query, (texts, likeness) in zip(matches.queries, similar, strict=True):
-            right = matches.right_texts(query)
-            is_right = np.isin(texts, right)
-            retrieved = texts[is_right][np.argsort(-likeness[is_right], kind="stable")[:POOL]]
-            self.positives.append(list(dict.fromkeys([*retrieved.tolist(), *right[:POOL]]))[:POOL])
-            spared = [*right, *matches.own_text(query), *likely.get(query, ())]
-            self.negatives.append(
-                nearest_except((texts, likeness), spared, POOL, len(matches.texts)).tolist()
-            )
+            is_right = matches.are_right(query, texts)
+            retrieved = nearest((texts[is_right], likeness[is_right]), POOL, total=0)[0].tolist()
+            self.positives.append(list(dict.fromkeys(retrieved + matches.right_texts(query, POOL)))[:POOL])
+            spared = [*matches.own_text(query), *likely.get(query, ())]
+            wrong = texts[~is_right], likeness[~is_right]
+            if len(wrong[0]) < POOL + len(spared):  # any others will make up the number
+                spared += matches.right_texts(query)
+            self.negatives.append(nearest_except(wrong, spared, POOL, len(matches.texts)).tolist())
 
     def draw(self, seed: Any) -> Pairs:
         """Every draw has the same number of pairs for a query."""

@@ -16,8 +16,8 @@ STARTER_SOURCE = f"weights: {STARTER_NAME}"
 STARTER_TERMS = """
 ## Terms
 
-These weights descend from the bimpm-hf starter, which was trained on Quora Question Pairs, SNLI, WikiQA and
-TREC-QA. Some of those allow no commercial use; the starter's card gives the terms of each.
+These weights descend from the bimpm-hf starter. Some of its training data allows no commercial use, and much
+has share-alike terms; the starter's card gives the terms of each source.
 """
 TEMPLATE = """\
 # {title}
