@@ -4,9 +4,10 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
+import pandas
 import pytest
 import torch
-from helpers import PAIRS, PAIRS_FILE, ROWS, load, run_python
+from helpers import PAIRS, PAIRS_FILE, ROOT, ROWS, load, run_python
 from numpy.testing import assert_allclose
 
 import bimpm_hf
@@ -52,29 +53,33 @@ print(classify({{"text": "Why is the sky blue?", "text_pair": "What makes the sk
     assert json.loads(run_python("-c", program).stdout) == pytest.approx(expected, abs=1e-5)
 
 
+def test_it_judges_everyday_pairs_that_it_was_not_trained_on(starter):
+    rows = pandas.read_csv(ROOT / "benchmarks" / "everyday_validation.csv")
+    said = np.take(starter.labels, starter.predict(zip(rows.text, rows.text_pair, strict=True)).argmax(1))
+    assert np.mean(said == rows.label) > 0.75
+
+
 @pytest.mark.parametrize(
-    ("first", "second", "duplicate"),
+    "typed",
     [
-        ("How can I learn to cook?", "What is the best way to learn cooking?", True),
-        ("How can I learn to cook?", "How can I learn to swim?", False),
-        ("The shop is open today.", "The shop is not open today.", False),
-        ("I bought 3 tickets.", "I bought 5 tickets.", False),
-        ("The dog bit the man.", "The man bit the dog.", False),
-        ("How do I fly from Paris to Rome?", "How do I fly from Rome to Paris?", False),
-        ("The film was great.", "The film was terrible.", False),
-        ("refund", "refund", True),
-        ("hello", "goodbye", False),
+        lambda text: text.upper().rstrip("?") + "!!!",
+        lambda text: text.replace(word := max(text.split(), key=len), word[:2] + word[3:]),
+        lambda text: text.replace(word := max(text.split(), key=len), word[0] + word[2:0:-1] + word[3:]),
     ],
 )
-def test_everyday_pairs(starter, first, second, duplicate):
-    assert starter.predict([(first, second)]).argmax() == duplicate
+def test_a_text_is_its_own_duplicate_however_it_is_typed(starter, typed):
+    texts = {row[0] for row in ROWS}
+    assert starter.predict((text, typed(text)) for text in texts).argmax(1).mean() > 0.93
 
 
-def test_it_says_when_it_does_not_cover_the_text(caplog):
-    Matcher("starter").predict([row[:2] for row in ROWS])
+def test_it_counts_the_texts_that_it_cannot_read_among_many_that_it_can(starter, caplog):
+    english = [*(row[:2] for row in ROWS), ("Order 10441 10442 10443", "my pasword dosnt work any more")]
+    starter.predict(english)
     assert not caplog.text
-    Matcher("starter").predict([("你多大了", "你几岁")])
-    assert "does not cover" in caplog.text
+    french = ("Je veux annuler ma commande", "Je ne veux pas annuler ma commande")
+    for _ in range(2):
+        starter.predict([*english, ("你多大了", "你几岁"), french])
+    assert caplog.text.count("does not cover 4 of 606 texts") == 2
 
 
 def test_a_model_trained_from_it_names_it_and_its_terms(tmp_path):

@@ -44,8 +44,9 @@ ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 DUPLICATES = Task("classes", ("not_duplicate", "duplicate"))
 WORDS, WORD_SIZE = 33_000, 128  # what fits in 12 MB
 STUDENT = {"freeze_word_vectors": False, "num_hashed_words": 4096, "dropout": 0.05, "typo_rate": 0.02}
-RULE_PAIRS, TEACHERS_RULE_PAIRS = 900_000, 60_000
+RULE_PAIRS, TEACHERS_RULE_PAIRS = 900_000, 30_000
 RULE_LOGITS = {0: -3.0, 1: 4.0}
+QUORA_LOGITS, QUORA_PASSES = {0: -2.5, 1: 4.0}, 3  # uneven, as only 36% of its pairs are duplicates
 TYPED_SHARE = 0.15
 COSINE_SHARE = 0.4  # outside Quora, the encoder's cosine orders pairs better than the teacher does
 LOGIT_LIMIT = 9
@@ -84,21 +85,20 @@ def teachers_rows(pairs: DataFrame, rules: DataFrame, share: float) -> DataFrame
 
 def targets(scored: DataFrame) -> pandas.Series:
     """The logit to learn: the teacher's and the cosine's, then moved by as much as a label surprises them."""
-    share = np.where(scored.source == "quora", 0, COSINE_SHARE)
-    logits = (1 - share) * scored.teacher + share * 16 * (scored.cosine - 0.72)
+    logits = (1 - COSINE_SHARE) * scored.teacher + COSINE_SHARE * 16 * (scored.cosine - 0.72)
     logits = LOGIT_LIMIT * np.tanh(logits / LOGIT_LIMIT)
     trust = scored.source.map({name: source.trust for name, source in SOURCES.items()})
     return logits + trust * (scored.label - expit(logits)).fillna(0)
 
 
-def students_rows(scored: DataFrame, rules: DataFrame) -> DataFrame:
+def students_rows(scored: DataFrame, rules: DataFrame, quora: DataFrame) -> DataFrame:
     """Texts are mistyped only now, so that the teacher's verdict is of what was meant."""
     scored = scored.assign(score=targets(scored))
     copies = scored.text.sample(frac=0.03, random_state=0)
     random = Random(0)
     parts = [
         scored,
-        scored[(scored.source == "quora") & scored.label.notna()],  # the surest labels count twice
+        *[quora.assign(score=quora.label.map(QUORA_LOGITS))] * QUORA_PASSES,
         rules.assign(score=rules.label.map(RULE_LOGITS)),
         DataFrame({"text": copies, "text_pair": [as_typed(text, random) for text in copies], "score": 6.0}),
     ]
@@ -154,32 +154,30 @@ def finish(student: Path, validation: DataFrame, output: Path) -> None:
 
 
 def build(data: Path, work: Path, output: Path, share: float) -> None:
-    torch.set_float32_matmul_precision("high")
     validation = pairs_in(data / "quora", "validation")
     pairs = kept(work / "pairs.parquet", lambda: source_pairs(data, share))
     rules = kept(work / "rules.parquet", lambda: without_judged(ruled(pairs, int(share * RULE_PAIRS)), data))
     teacher = trained(
         work / "teacher",
-        lambda: {"train": teachers_rows(pairs, rules, share)},
+        lambda: {"train": teachers_rows(pairs, rules, share), "validation": validation[:2000]},
         encoder=ENCODER,
         config={"dropout": 0.1, "state_dropout": 0.2},
         epochs=2,
-        batch_size=512,
-        learning_rate=4e-3,
+        batch_size=128,
     )
     scored = kept(work / "scored.parquet", lambda: without_judged(scored_pairs(teacher, pairs), data))
     if not (vectors := work / "vectors.txt").exists():
         write_vectors(texts_of(pairs), vectors)
     student = trained(
         work / "student",
-        lambda: {"train": students_rows(scored, rules)},
+        lambda: {"train": students_rows(scored, rules, pairs[pairs.source == "quora"].dropna())},
         task="scores",
         vectors=vectors,
         preset=replace(ACCURATE, calibrated=False),
         config=STUDENT,
-        epochs=2,
-        batch_size=1024,
-        learning_rate=4e-3,
+        epochs=1,
+        batch_size=256,
+        learning_rate=3e-3,
     )
     finish(student, validation, output)
 

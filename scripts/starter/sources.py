@@ -19,44 +19,45 @@ YES = ("paraphrase", "duplicate")
 
 class Source(NamedTuple):
     rows: int  # the most to take
-    neighbours: int  # pairs to mine for each text
+    scored: int  # the most texts whose pairs the teacher scores; reading them is most of its time
+    neighbours: int  # pairs to mine for each of those
     trust: float = 0  # how far a label may move the teacher's logit; with 0, labels are not used
     labelled: int = 0  # the most pairs that the teacher learns from
 
 
 SOURCES = {
-    "quora": Source(400_000, 1, trust=7, labelled=400_000),
-    "snli": Source(60_000, 1, trust=4, labelled=15_000),
-    "paws_wiki": Source(9_000, 0, trust=4, labelled=5_000),
-    "mqr": Source(5_000, 2, trust=4, labelled=4_000),
-    "stackexchange_travel_links": Source(10_000, 3, trust=2, labelled=2_000),
-    "squad_train_part": Source(8_000, 1),
-    "wordnet_definitions": Source(40_000, 1),
+    "quora": Source(400_000, 0, 0, trust=7, labelled=40_000),  # its labels say enough
+    "snli": Source(60_000, 25_000, 2, trust=4, labelled=7_500),
+    "paws_wiki": Source(9_000, 6_000, 0, trust=4, labelled=2_500),
+    "mqr": Source(5_000, 8_000, 3, trust=4, labelled=2_000),
+    "stackexchange_travel_links": Source(10_000, 5_000, 4, trust=2, labelled=1_000),
+    "squad_train_part": Source(8_000, 4_000, 1),
+    "wordnet_definitions": Source(40_000, 40_000, 3),
     # Groups of one meaning or intent
-    "tatoeba_paraphrases": Source(24_000, 5, trust=4, labelled=40_000),
-    "sgd": Source(50_000, 3, trust=3, labelled=30_000),
-    "sgd_x": Source(3_000, 10, trust=4, labelled=8_000),
-    "bitext_support": Source(6_000, 10, trust=5, labelled=15_000),
-    "dstc11_intents": Source(3_000, 20, trust=5, labelled=9_000),
-    "nlupp": Source(2_000, 20, trust=4, labelled=5_000),
-    "ms_chitchat": Source(9_000, 8, trust=3, labelled=15_000),
-    "webquestions": Source(2_000, 4, trust=4, labelled=4_000),
-    "disease_synonyms": Source(8_000, 1, trust=2, labelled=3_000),
-    "esco_job_titles": Source(15_000, 2, trust=2, labelled=3_000),
-    "coco_captions": Source(30_000, 3, trust=1, labelled=5_000),
+    "tatoeba_paraphrases": Source(24_000, 24_000, 6, trust=4, labelled=20_000),
+    "sgd": Source(50_000, 20_000, 4, trust=3, labelled=15_000),
+    "sgd_x": Source(3_000, 3_000, 12, trust=4, labelled=4_000),
+    "bitext_support": Source(6_000, 6_000, 12, trust=5, labelled=7_500),
+    "dstc11_intents": Source(3_000, 3_000, 25, trust=5, labelled=4_500),
+    "nlupp": Source(2_000, 2_000, 25, trust=4, labelled=2_500),
+    "ms_chitchat": Source(9_000, 9_000, 10, trust=3, labelled=7_500),
+    "webquestions": Source(2_000, 2_000, 5, trust=4, labelled=2_000),
+    "disease_synonyms": Source(8_000, 4_000, 2, trust=2, labelled=1_500),
+    "esco_job_titles": Source(15_000, 8_000, 3, trust=2, labelled=1_500),
+    "coco_captions": Source(30_000, 15_000, 5, trust=1, labelled=2_500),
     # Plain texts
-    "tatoeba_text": Source(120_000, 4),
-    "stackexchange_titles": Source(115_000, 4),
-    "query_wellformedness": Source(25_000, 4),
-    "wordnet_examples": Source(40_000, 3),
-    "sgd_text": Source(15_000, 3),
-    "snips": Source(14_000, 4),
-    "taskmaster4": Source(9_000, 4),
-    "nq_open": Source(16_000, 3),
-    "simplequestions": Source(10_000, 2),
-    "medquad_questions": Source(8_000, 3),
-    "fever_claims": Source(16_000, 3),
-    "wikipedia_sentences": Source(14_000, 2),
+    "tatoeba_text": Source(120_000, 70_000, 6),
+    "stackexchange_titles": Source(115_000, 55_000, 6),
+    "query_wellformedness": Source(25_000, 20_000, 6),
+    "wordnet_examples": Source(40_000, 20_000, 5),
+    "sgd_text": Source(15_000, 5_000, 5),
+    "snips": Source(14_000, 8_000, 6),
+    "taskmaster4": Source(9_000, 6_000, 6),
+    "nq_open": Source(16_000, 10_000, 5),
+    "simplequestions": Source(10_000, 4_000, 4),
+    "medquad_questions": Source(8_000, 4_000, 5),
+    "fever_claims": Source(16_000, 10_000, 4),
+    "wikipedia_sentences": Source(14_000, 6_000, 3),
 }
 
 

@@ -1,19 +1,18 @@
 """What the teacher says of the sources' pairs, and of each text with its neighbours in meaning."""
 
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import pandas
 import torch
 from pandas import DataFrame
-from sources import SOURCES, texts_of
+from sources import SOURCES, Source, texts_of
 from tqdm import tqdm
 
 from bimpm_hf import Matcher
 from bimpm_hf.models.encoder import sentence_vectors
+from bimpm_hf.training.encoders.kept_states import has_fast_bfloat16
 
-BLOCK = 40_000  # pairs whose texts are held encoded at once, in about 4 GB
 STEP = 2_000  # texts
 DEPTH = 100  # neighbours are drawn from so many of the nearest, and a nearer one is likelier
 RANDOM_SHARE = 0.06
@@ -33,14 +32,19 @@ def neighbours(vectors: torch.Tensor, count: int, random: np.random.Generator) -
 
 
 @torch.inference_mode()
-def scored_block(teacher: Matcher, rows: DataFrame, count: int) -> DataFrame:
-    texts = pandas.Index(texts_of(rows))
-    encoded, _ = teacher.scorer.encode(texts.tolist())
+def scored_source(teacher: Matcher, rows: DataFrame, source: Source) -> DataFrame:
+    texts = pandas.Index(texts_of(rows)[: source.scored])
+    rows = rows[rows.text.isin(texts) & rows.text_pair.isin(texts)]
+    device = teacher.scorer.engine.device
+    quickly = torch.autocast(device.type, torch.bfloat16, enabled=has_fast_bfloat16(device))
+    with quickly:
+        encoded, _ = teacher.scorer.encode(texts.tolist())
     pieces = encoded.words
     steps = (pieces.padded(pieces.spans[start : start + STEP]) for start in range(0, len(texts), STEP))
     vectors = torch.cat([sentence_vectors(step, teacher.config.pooling) for step in steps])
 
-    mined = neighbours(vectors, count, np.random.default_rng(0))
+    with quickly:
+        mined = neighbours(vectors, source.neighbours, np.random.default_rng(0))
     rows = pandas.concat([rows, DataFrame({"text": texts[mined[:, 0]], "text_pair": texts[mined[:, 1]]})])
     p, q = texts.get_indexer(rows.text), texts.get_indexer(rows.text_pair)
     first = np.unique(np.minimum(p, q) * len(texts) + np.maximum(p, q), return_index=True)[1]
@@ -50,17 +54,11 @@ def scored_block(teacher: Matcher, rows: DataFrame, count: int) -> DataFrame:
     return rows.assign(teacher=logits[:, 1] - logits[:, 0], cosine=cosines)
 
 
-def blocks(pairs: DataFrame) -> Iterator[tuple[str, DataFrame]]:
-    for name, rows in pairs.groupby("source", sort=False):
-        count = -(-len(rows) // BLOCK) if len(texts_of(rows)) > 1.5 * BLOCK else 1
-        for places in np.array_split(np.arange(len(rows)), count):
-            yield name, rows.iloc[places]
-
-
 def scored_pairs(teacher_folder: Path, pairs: DataFrame) -> DataFrame:
-    """`pairs` and more, with the teacher's logit and the encoder's cosine."""
+    """Some of `pairs` and many more, with the teacher's logit and the encoder's cosine."""
     teacher = Matcher(teacher_folder)
     return pandas.concat(
-        scored_block(teacher, rows, SOURCES[name].neighbours).assign(source=name)
-        for name, rows in tqdm(list(blocks(pairs)), "Scoring", disable=None)
+        scored_source(teacher, pairs[pairs.source == name], source).assign(source=name)
+        for name, source in tqdm(SOURCES.items(), "Scoring")
+        if source.scored
     )
