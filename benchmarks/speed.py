@@ -24,7 +24,7 @@ TITLES = {  # of the methods of `Races`
     "bulk": "Pairs/s in bulk",
     "single": "Pairs/s, one at a time",
     "rank": "Pairs/s, rank against 1,000 kept",
-    "dedupe": "Texts/s, dedupe of 4,000",
+    "dedupe": "Texts/s, dedupe of 3,000",
     "command": "Pairs/s, bimpm predict of 100,000",
     "server": "Requests/s, served compact int8",
     "training": "Pairs/s in training",

@@ -25,10 +25,10 @@ from bimpm_hf import BiMPMForSequenceClassification, BiMPMTokenizer, Index, Matc
 
 HERE = Path(__file__).parent
 PORT_WORDS = 30_000
-BULK, SLOW_BULK = 10_000, 400  # pairs a round; the second where a transformer reads them on a CPU
-SINGLE, SLOW_SINGLE = 300, 40
+BULK, SLOW_BULK = 8_000, 320  # pairs a round; the second where a transformer reads them on a CPU
+SINGLE, SLOW_SINGLE = 300, 30
 CANDIDATES, QUERIES = 1_000, 5
-DEDUPED_PAIRS = 2_000
+DEDUPED_PAIRS = 1_500
 CLIENTS, REQUESTS = 4, 300
 DEFAULTS = ("compact", "compact, int8")  # for the work that takes long
 
