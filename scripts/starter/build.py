@@ -11,6 +11,7 @@ from argparse import ArgumentParser
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from random import Random
 
@@ -26,7 +27,7 @@ from styles import as_typed
 from teaching import scored_pairs
 
 import bimpm_hf
-from bimpm_hf import BiMPMTokenizer
+from bimpm_hf import BiMPMTokenizer, Matcher
 from bimpm_hf.files import staged
 from bimpm_hf.models.words import WORD_NORM
 from bimpm_hf.runtime.checkpoints import CARD_FILE
@@ -81,6 +82,15 @@ def teachers_rows(pairs: DataFrame, rules: DataFrame, share: float) -> DataFrame
     parts = [rows.head(int(share * SOURCES[name].labelled)) for name, rows in labelled]
     parts.append(rules.sample(int(share * TEACHERS_RULE_PAIRS), random_state=0))
     return pandas.concat(parts)[["text", "text_pair", "label"]].astype({"label": int})
+
+
+def all_scored(teacher: Path, pairs: DataFrame, work: Path) -> DataFrame:
+    matcher, parts = Matcher(teacher), []
+    for name, source in SOURCES.items():
+        if source.scored:
+            score = partial(scored_pairs, matcher, pairs[pairs.source == name], source)
+            parts.append(kept(work / f"scored-{name}.parquet", score).assign(source=name))
+    return pandas.concat(parts)
 
 
 def targets(scored: DataFrame) -> pandas.Series:
@@ -165,7 +175,7 @@ def build(data: Path, work: Path, output: Path, share: float) -> None:
         epochs=2,
         batch_size=128,
     )
-    scored = kept(work / "scored.parquet", lambda: without_judged(scored_pairs(teacher, pairs), data))
+    scored = kept(work / "scored.parquet", lambda: without_judged(all_scored(teacher, pairs, work), data))
     if not (vectors := work / "vectors.txt").exists():
         write_vectors(texts_of(pairs), vectors)
     student = trained(

@@ -1,13 +1,10 @@
 """What the teacher says of the sources' pairs, and of each text with its neighbours in meaning."""
 
-from pathlib import Path
-
 import numpy as np
 import pandas
 import torch
 from pandas import DataFrame
-from sources import SOURCES, Source, texts_of
-from tqdm import tqdm
+from sources import Source, texts_of
 
 from bimpm_hf import Matcher
 from bimpm_hf.models.encoder import sentence_vectors
@@ -32,7 +29,8 @@ def neighbours(vectors: torch.Tensor, count: int, random: np.random.Generator) -
 
 
 @torch.inference_mode()
-def scored_source(teacher: Matcher, rows: DataFrame, source: Source) -> DataFrame:
+def scored_pairs(teacher: Matcher, rows: DataFrame, source: Source) -> DataFrame:
+    """Some of `rows` and many more, with the teacher's logit and the encoder's cosine."""
     texts = pandas.Index(texts_of(rows)[: source.scored])
     rows = rows[rows.text.isin(texts) & rows.text_pair.isin(texts)]
     device = teacher.scorer.engine.device
@@ -52,13 +50,3 @@ def scored_source(teacher: Matcher, rows: DataFrame, source: Source) -> DataFram
     logits = teacher.scorer.engine.logits(encoded, p, encoded, q)
     cosines = (vectors[p] * vectors[q]).sum(1).cpu().numpy()
     return rows.assign(teacher=logits[:, 1] - logits[:, 0], cosine=cosines)
-
-
-def scored_pairs(teacher_folder: Path, pairs: DataFrame) -> DataFrame:
-    """Some of `pairs` and many more, with the teacher's logit and the encoder's cosine."""
-    teacher = Matcher(teacher_folder)
-    return pandas.concat(
-        scored_source(teacher, pairs[pairs.source == name], source).assign(source=name)
-        for name, source in tqdm(SOURCES.items(), "Scoring")
-        if source.scored
-    )
