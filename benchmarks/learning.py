@@ -76,7 +76,7 @@ def few_examples(args: Namespace, name: str, seed: int, on_encoder: bool) -> Fig
     ).mean()
 
     known, added, asked = peer_features(on_encoder, train.text, later.text, test.text)
-    regression = LogisticRegression(C=100, max_iter=500).fit(known, train.intent)
+    regression = LogisticRegression(alpha=0.01, max_iter=500).fit(known, train.intent)
     nearest = np.hstack([asked @ known.T, asked @ added.T]).argmax(axis=1)
     right = np.concatenate([train.intent, later.intent])[nearest] == test.intent
     return {

@@ -1,7 +1,6 @@
 """What a split is for, by its name, and which one to take."""
 
 from collections.abc import Iterable, Mapping
-from typing import TypeVar
 
 from ..errors import InputError, listed
 from ..tables.column_names import words_of
@@ -12,15 +11,13 @@ SPLITS = {
     **dict.fromkeys(["test", "testing"], "test"),
 }
 
-Split = TypeVar("Split")
-
 
 def role_of(split: str) -> str | None:
     """`dev_r1` and `validation_matched` are for validation."""
     return next((SPLITS[word] for word in reversed(words_of(split)) if word in SPLITS), None)
 
 
-def chosen_splits(splits: Mapping[str, Split], wanted: str | None) -> dict[str, Split]:
+def chosen_splits[Split](splits: Mapping[str, Split], wanted: str | None) -> dict[str, Split]:
     """The splits under their usual names, `train` first; or only the one that is wanted."""
     named: dict[str, Split] = {}
     for name, split in splits.items():

@@ -1,15 +1,13 @@
 """From strings to logits, a chunk at a time, so that memory does not grow with the input."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 import numpy as np
 from tokenizers import Tokenizer
 
 from .kept_ids import KeptIds
 from .sentences import FIRST, Sentences, Tally, is_an_encoders, read_pairs, read_sentences, sides_differ
-
-Row = TypeVar("Row", bound=Sequence[Any])
 
 CHUNK_CHARACTERS = (
     400_000  # more would keep the other cores waiting for the first chunk, and outgrow the heap
@@ -50,7 +48,7 @@ class Scorer:
         sentences, places = read_pairs(self.tokenizer, pairs, tally, self.kept)
         return self.engine.encode(sentences), places
 
-    def chunks(self, rows: Iterable[Row]) -> Iterator[list[Row]]:
+    def chunks[Row: Sequence[Any]](self, rows: Iterable[Row]) -> Iterator[list[Row]]:
         return chunks(rows, repeats_are_cheap=is_an_encoders(self.tokenizer))
 
     def logits(self, pairs: Iterable[Sequence[Any]], tally: Tally | None = None) -> np.ndarray:
@@ -58,7 +56,7 @@ class Scorer:
         empty = np.empty((0, len(self.config.id2label)), dtype=np.float32)
         return np.concatenate([empty, *(logits for _, logits in self.stream(pairs, tally))])
 
-    def stream(
+    def stream[Row: Sequence[Any]](
         self, rows: Iterable[Row], tally: Tally | None = None
     ) -> Iterator[tuple[list[Row], np.ndarray]]:
         """Each chunk with its logits. The next is read and tokenised while earlier ones are scored."""
@@ -77,7 +75,7 @@ def work(text: str) -> int:
     return len(text) * (1 if text.isascii() else 3) + 8
 
 
-def chunks(rows: Iterable[Row], repeats_are_cheap: bool = False) -> Iterator[list[Row]]:
+def chunks[Row: Sequence[Any]](rows: Iterable[Row], repeats_are_cheap: bool = False) -> Iterator[list[Row]]:
     """Runs of rows that start with two texts, of about equal work."""
     chunk: list[Row] = []
     seen: set[str] = set()

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, cycle
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from tokenizers import Tokenizer
@@ -17,7 +17,6 @@ from .kept_ids import KeptIds
 
 logger = logging.getLogger(__name__)
 
-Item = TypeVar("Item")
 
 UNREADABLE_SHARE = 0.3  # of unknown words; another language shares many short words with English
 FIRST, SECOND, BOTH = (0,), (1,), (0, 1)  # the side of its pair that each of some texts is on, in turn
@@ -178,7 +177,7 @@ def pad_pairs(first: Sentences, p: np.ndarray, second: Sentences, q: np.ndarray)
     return input_ids
 
 
-def number(items: Iterable[Item]) -> tuple[list[Item], np.ndarray]:
+def number[Item](items: Iterable[Item]) -> tuple[list[Item], np.ndarray]:
     """The distinct items in order of appearance, and each item's place among them."""
     places: dict[Item, int] = {}
     numbers = [places.setdefault(item, len(places)) for item in items]

@@ -8,10 +8,6 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from itertools import chain, islice
-from typing import TypeVar
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 this_thread = threading.local()
 changing_torch = threading.Lock()
@@ -23,16 +19,16 @@ def thread_count() -> int:
         return torch.get_num_threads()
     if (asked := os.environ.get("OMP_NUM_THREADS", "").partition(",")[0]).isdecimal() and int(asked):
         return int(asked)
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
-def in_parallel(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def in_parallel[Item, Result](function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """`map`, which takes only a few items ahead. A task may call it too."""
     first = list(islice(items := iter(items), 2))
     return (on_workers if len(first) > 1 else map)(function, chain(first, items))
 
 
-def on_workers(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def on_workers[Item, Result](function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """As `in_parallel`, even for one item: on a worker, torch does not wake its own threads."""
     if pool := getattr(this_thread, "pool", None):
         yield from with_help(pool, function, list(items))
@@ -53,7 +49,7 @@ def on_workers(function: Callable[[Item], Result], items: Iterable[Item]) -> Ite
             task.cancel()
 
 
-def with_help(
+def with_help[Item, Result](
     pool: ThreadPoolExecutor, function: Callable[[Item], Result], items: list[Item]
 ) -> list[Result]:
     """A worker does whatever no other has begun, so it never waits for a free one."""
@@ -64,7 +60,9 @@ def with_help(
     return [own[at] if at in own else task.result() for at, task in enumerate(tasks)]
 
 
-def submit(pool: ThreadPoolExecutor, function: Callable[[Item], Result], item: Item) -> Future[Result]:
+def submit[Item, Result](
+    pool: ThreadPoolExecutor, function: Callable[[Item], Result], item: Item
+) -> Future[Result]:
     try:
         return pool.submit(as_worker, pool, function, item)
     except RuntimeError:  # pools close when the main thread ends, though a server's thread may go on
@@ -78,7 +76,9 @@ def pool_of(count: int, process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(count, "bimpm")
 
 
-def as_worker(pool: ThreadPoolExecutor, function: Callable[[Item], Result], item: Item) -> Result:
+def as_worker[Item, Result](
+    pool: ThreadPoolExecutor, function: Callable[[Item], Result], item: Item
+) -> Result:
     this_thread.pool = pool
     if (torch := sys.modules.get("torch")) and not hasattr(this_thread, "is_alone"):
         # Each thread has its own count, but setting it sets that of future threads too. Another undoes that.

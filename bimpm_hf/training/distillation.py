@@ -109,7 +109,7 @@ def on_the_labels_scale(train: Pairs, outputs: np.ndarray) -> np.ndarray:
     if outputs.shape[1] > 1 and train.task.kind == "classes":
         return outputs
     single = outputs if outputs.shape[1] == 1 else np.diff(outputs, axis=1)
-    line = LinearRegression() if train.task.kind == "scores" else LogisticRegression(C=1e4)
+    line = LinearRegression() if train.task.kind == "scores" else LogisticRegression(alpha=1e-4)
     line.fit(single[: len(train)], train.labels)
     fitted = (single * line.coef_.item() + line.intercept_.item()).astype(np.float32)
     return np.hstack([-fitted, fitted]) / 2 if train.task.kind == "classes" else fitted

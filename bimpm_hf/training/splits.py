@@ -4,7 +4,6 @@ import logging
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import chain, repeat
-from typing import TypeVar
 
 import numpy as np
 
@@ -21,8 +20,6 @@ logger = logging.getLogger(__name__)
 
 HELD_OUT_SHARE = 0.1
 MOST_HELD_OUT = 10_000
-
-Split = TypeVar("Split", bound=Pairs | Texts)
 
 
 @dataclass(frozen=True)
@@ -49,7 +46,7 @@ class Splits:
         return self.exam.measure(logits) if self.exam else measure(self.validation, logits)
 
 
-def training_split(splits: Mapping[str, Split]) -> Split:
+def training_split[Split: Pairs | Texts](splits: Mapping[str, Split]) -> Split:
     if len(splits) > 1 and "train" not in splits:
         raise InputError(f"Expected a split named train, but found {listed(splits)}; choose with `split=`.")
     split = splits.get("train", next(iter(splits.values())))
