@@ -1,6 +1,7 @@
 import json
 from functools import partial
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 import torch
@@ -91,6 +92,17 @@ def test_a_missing_weight_is_refused(folder, name):
     )
     with pytest.raises(ValueError, match=name):
         load(folder)
+
+
+def test_weights_of_other_sizes_are_refused_and_other_failures_keep_their_cause(folder, monkeypatch):
+    config = json.loads((folder / "config.json").read_bytes())
+    (folder / "config.json").write_text(json.dumps(config | {"classifier_hidden_size": 99}))
+    with pytest.raises(InputError, match="do not fit"):
+        Matcher(folder)
+    failing = Mock(side_effect=RuntimeError("out of memory"))
+    monkeypatch.setattr(BiMPMForSequenceClassification, "from_pretrained", failing)
+    with pytest.raises(RuntimeError, match="out of memory"):
+        Matcher(folder)
 
 
 def test_cut_off_or_pickled_weights_are_refused(folder):

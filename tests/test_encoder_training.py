@@ -172,12 +172,13 @@ def test_going_on_to_other_labels_keeps_the_encoder(on_encoder, tmp_path):
 
 def test_it_teaches_a_word_model(on_encoder, vectors, tmp_path):
     pairs = [row[:2] for row in ROWS]
-    options = {"vectors": vectors, "epochs": 14, "learning_rate": 0.01, "config": TINY | {"dropout": 0}}
+    config = TINY | {"dropout": 0, "typo_rate": 0}
+    options = {"vectors": vectors, "epochs": 24, "learning_rate": 0.01, "config": config}
     train([{"a": a, "b": b} for a, b in pairs], tmp_path / "student", teacher=on_encoder[0], **options)
     student, teacher = (
         Matcher(folder).predict(pairs)[:, 1] for folder in (tmp_path / "student", on_encoder[0])
     )
-    assert pearsonr(student, teacher).statistic > 0.6
+    assert pearsonr(student, teacher).statistic > 0.7
 
 
 def test_a_wrong_encoder_or_option_is_refused_before_the_data_is_read(encoder, on_encoder, tmp_path):

@@ -154,6 +154,14 @@ def test_two_stray_quotes_merge_no_rows(file, delimiter):
     assert rows_of(file('s1,s2\n"Hi, Ann,\nwhere is it",It left\n')) == [["Hi, Ann,\nwhere is it", "It left"]]
 
 
+@pytest.mark.parametrize("first", [",", ", "])
+@pytest.mark.parametrize("second", [",", ", "])
+def test_two_stray_quotes_merge_no_rows_that_are_spaced_unlike_the_header(file, first, second):
+    rows = [first.join(['"Half inch', "A pipe", "0"]), second.join(['Two or 3"', "A nail", "1"])]
+    with pytest.raises(InputError, match=r"line 4: .* whole rows"):
+        load_pairs(file(HEADER + lines(2) + "\n".join(rows)))
+
+
 @pytest.mark.parametrize(
     "names", ["query,doc1,doc2", "prompt,response_a,response_b", "text,summary_1,summary_2"]
 )

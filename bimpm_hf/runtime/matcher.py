@@ -24,7 +24,7 @@ from .explanation import Explanation, explain
 from .graphs import stage_file
 from .older_exports import TwoGraphEngine, WholeGraphEngine
 from .onnx_engine import OnnxEngine
-from .scoring import Engine, Row, Scorer, work
+from .scoring import Engine, Scorer, work
 from .sentences import SECOND, Tally
 
 KEPT_CHARACTERS = 1_000_000  # of the candidates whose encoding `rank` keeps
@@ -81,7 +81,7 @@ class Matcher:
         with self.tallying() as tally:
             return self.scorer.logits(checked_pairs(pairs, self.fields), tally)
 
-    def stream(self, rows: Iterable[Row]) -> Iterator[tuple[list[Row], np.ndarray]]:
+    def stream[Row: Sequence[Any]](self, rows: Iterable[Row]) -> Iterator[tuple[list[Row], np.ndarray]]:
         """Runs of `rows`, which start with their two texts, each with its (pairs, outputs) scores."""
         with self.tallying() as tally:
             for chunk, logits in self.scorer.stream(rows, tally):

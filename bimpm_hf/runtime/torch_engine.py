@@ -97,6 +97,8 @@ def load_model(folder: Path) -> PairForSequenceClassification:
             f"The weights in {folder} are cut off or damaged; copy or download them again."
         ) from error
     except RuntimeError as error:
+        if "mismatch" not in str(error):
+            raise
         raise InputError(
             f"The weights in {folder} do not fit its config.json; undo any edit to sizes or labels."
         ) from error

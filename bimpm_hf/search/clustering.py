@@ -47,10 +47,9 @@ def absorb(
     count = len(representatives)
     first, second = (side[links.scores >= threshold] for side in (links.first, links.second))
     for _ in range(ABSORPTIONS):
-        standing = np.bincount(representatives, minlength=count) * count + np.arange(
-            count
-        )  # size, then number
-        lower, higher = np.sort([standing[representatives[first]], standing[representatives[second]]], axis=0)
+        sizes = np.bincount(representatives, minlength=count)
+        standing = sizes[representatives] * count + representatives  # of a text's group: size, then number
+        lower, higher = np.sort([standing[first], standing[second]], axis=0)
         best = np.full(count, -1)
         np.maximum.at(best, lower[lower != higher] % count, higher[lower != higher])
         members = np.flatnonzero(best[representatives] >= 0)
@@ -76,7 +75,8 @@ def merge(count: int, first: np.ndarray, second: np.ndarray, margins: np.ndarray
         ranks, best = np.arange(len(ready)), np.full(count, len(ready))
         for side in (first, second):
             np.minimum.at(best, side[ready], ranks)
-        mutual = ready[(best[first[ready]] == ranks) & (best[second[ready]] == ranks)]
+        is_best = [best.take(side[ready]) == ranks for side in (first, second)]
+        mutual = ready[is_best[0] & is_best[1]]
         merged = np.arange(count)
         merged[second[mutual]] = first[mutual]
         sizes[first[mutual]] += sizes[second[mutual]]

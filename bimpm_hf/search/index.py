@@ -138,9 +138,9 @@ class Index:
         corpus, score = self.corpus, partial(self.shelf.scores, self.shelf)
         texts, scores = cluster(len(corpus.distinct), self.links(), threshold, score)
         rows, starts = corpus.by_text
-        filled = corpus.places >= 0
+        filled, first_rows = corpus.places >= 0, rows[starts[:-1]]
         return (
-            np.where(filled, rows[starts[texts[corpus.places]]], np.arange(len(self))),
+            np.where(filled, first_rows[texts].take(corpus.places), np.arange(len(self))),
             np.where(filled, scores[corpus.places], np.nan),
         )
 

@@ -35,7 +35,7 @@ from bimpm_hf.runtime.torch_engine import load_model, scorer_of
 from bimpm_hf.starter import BUNDLED
 from bimpm_hf.task import Task
 from bimpm_hf.training.calibration import calibrate
-from bimpm_hf.training.presets import ACCURATE
+from bimpm_hf.training.presets import COMPACT
 from bimpm_hf.training.vocabulary import reduce_width, splitter
 from bimpm_hf.vectors.loading import load_vectors
 
@@ -147,7 +147,7 @@ def with_two_classes(student: Path) -> torch.nn.Module:
     model.head.output = new
     config.update(DUPLICATES.head_config() | {"score_mean": 0.0, "score_scale": 1.0})
     # Whoever trains on from here has fewer pairs.
-    config.update({"freeze_word_vectors": True, "dropout": 0.1, "typo_rate": ACCURATE.config["typo_rate"]})
+    config.update({"freeze_word_vectors": True, "dropout": 0.1, "typo_rate": COMPACT.config["typo_rate"]})
     config.sources = [f"vectors: {ENCODER}", f"teacher: a BiMPM on {ENCODER}"]
     return model
 
@@ -183,7 +183,7 @@ def build(data: Path, work: Path, output: Path, share: float) -> None:
         lambda: {"train": students_rows(scored, rules, pairs[pairs.source == "quora"].dropna())},
         task="scores",
         vectors=vectors,
-        preset=replace(ACCURATE, calibrated=False),
+        preset=replace(COMPACT, calibrated=False),
         config=STUDENT,
         epochs=1,
         batch_size=256,

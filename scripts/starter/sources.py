@@ -32,7 +32,7 @@ SOURCES = {
     "mqr": Source(5_000, 8_000, 3, trust=4, labelled=2_000),
     "stackexchange_travel_links": Source(10_000, 5_000, 4, trust=2, labelled=1_000),
     "squad_train_part": Source(8_000, 4_000, 1),
-    "wordnet_definitions": Source(40_000, 40_000, 3),
+    "wordnet_definitions": Source(40_000, 25_000, 3),
     # Groups of one meaning or intent
     "tatoeba_paraphrases": Source(24_000, 24_000, 6, trust=4, labelled=20_000),
     "sgd": Source(50_000, 20_000, 4, trust=3, labelled=15_000),
@@ -46,8 +46,8 @@ SOURCES = {
     "esco_job_titles": Source(15_000, 8_000, 3, trust=2, labelled=1_500),
     "coco_captions": Source(30_000, 15_000, 5, trust=1, labelled=2_500),
     # Plain texts
-    "tatoeba_text": Source(120_000, 70_000, 6),
-    "stackexchange_titles": Source(115_000, 55_000, 6),
+    "tatoeba_text": Source(120_000, 45_000, 6),
+    "stackexchange_titles": Source(115_000, 40_000, 6),
     "query_wellformedness": Source(25_000, 20_000, 6),
     "wordnet_examples": Source(40_000, 20_000, 5),
     "sgd_text": Source(15_000, 5_000, 5),
