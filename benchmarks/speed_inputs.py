@@ -16,12 +16,12 @@ Pairs = list[tuple[str, str]]
 
 TRAINING_PAIRS = 6_400
 FILE_PAIRS = {"one": 1, "medium": 100_000, "large": 500_000}
-MODELS = ("compact", "starter", "paper", "encoder")
+MODELS = ("compact", "paper", "encoder")
 EXPORTS = [*(f"{model}, int8" for model in MODELS), "compact, ONNX", "paper, ONNX"]
 
 
-def folder_of(work: Path, name: str) -> Path | str:
-    return name if name == "starter" else work / name.replace(", ", "-").lower()
+def folder_of(work: Path, name: str) -> Path:
+    return work / name.replace(", ", "-").lower()
 
 
 def prepare(data: DatasetDict, vectors: str, work: Path) -> None:
