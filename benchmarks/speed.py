@@ -40,8 +40,11 @@ def comparisons() -> Iterator[tuple[str, Cell, Cell]]:
         for work in ("bulk", "rank", "dedupe", "command", "single"):
             yield f"{name}, {work}: two threads / one", (work, name, 2), (work, name, 1)
     for work, ours, theirs in [
-        ("bulk", "paper", "port"),
-        ("bulk", "paper, int8", "port"),
+        *(
+            ("bulk", name, f"port, batches of {size}")
+            for name in ("paper", "paper, int8")
+            for size in (64, 4)
+        ),
         ("single", "paper, int8", "port"),
         ("bulk", "compact", "cross-encoder"),
         ("bulk", "compact, int8", "cross-encoder, int8"),

@@ -79,12 +79,14 @@ class Races:
                 return SLOW_BULK if self.on_cpu else BULK // 2
             return BULK // 10 if name == "pipeline" else BULK
 
-        jobs = {
+        jobs: dict[tuple[str, int], Round] = {
             (name, threads): partial(run, self.predictor(name, threads), count_for(name))
             for name in self.ours + self.peers
             for threads in self.threads
         }
-        return race_on_threads(jobs | self.port_jobs(self.some_pairs(BULK, 0), 64, every=16))
+        for size, every in ((64, 16), (4, 32)):  # its large tensors make small batches the faster
+            jobs |= self.port_jobs(f"port, batches of {size}", self.some_pairs(BULK, 0), size, every)
+        return race_on_threads(jobs)
 
     def single(self) -> Rates:
         def run(predict: Predict, count: int, number: int) -> int:
@@ -101,9 +103,8 @@ class Races:
             for name in self.ours + self.peers
             for threads in self.threads
         }
-        return race_on_threads(
-            jobs | self.port_jobs(self.some_pairs(SINGLE, 2 * BULK // SINGLE + 1), 1, every=4), rounds=3
-        )
+        jobs |= self.port_jobs("port", self.some_pairs(SINGLE, 2 * BULK // SINGLE + 1), 1, every=4)
+        return race_on_threads(jobs, rounds=3)
 
     def rank(self) -> Rates:
         """The better round is the one in which the candidates are kept."""
@@ -184,7 +185,7 @@ class Races:
             log = python("-m", "bimpm_hf", "train", self.work / "train.jsonl", "--output", output, *options)
             own = float(re.findall(r"([\d,]+) pairs/s", log.stderr)[-1].replace(",", ""))
             jobs = {
-                ("port", 1): self.port_jobs(pairs, 64, every=8, train=True)["port", 1],
+                ("port", 1): self.port_jobs("port", pairs, 64, every=8, train=True)["port", 1],
                 ("plain Trainer", 1): self.plain_trainer(rows.take(len(rows) // 5), output),
             }
             return {("bimpm train", 1): own} | race_on_threads(jobs, rounds=1)
@@ -204,16 +205,16 @@ class Races:
         return lambda _: trainer.train() and len(rows)
 
     def port_jobs(
-        self, pairs: Pairs, size: int, every: int, train: bool = False
+        self, name: str, pairs: Pairs, size: int, every: int, train: bool = False
     ) -> dict[tuple[str, int], Round]:
-        """The port on a random one in `every` of its batches."""
+        """The port on one in `every` of its batches, evenly spread from the shortest to the longest."""
         if not self.on_cpu:
             return {}
         tokenizer, port = BiMPMTokenizer.from_pretrained(self.work / "paper"), build_port(PORT_WORDS)
         words = [[len(set(tokenizer(text).word_ids())) - 1 for text in pair] for pair in pairs]
         batches = port_batches(words, size, PORT_WORDS)
-        order = torch.randperm(len(batches), generator=torch.Generator().manual_seed(0))
-        sample = [batches[index] for index in order[: len(batches) // every]]
+        batches.sort(key=lambda batch: sum(ids.shape[1] for ids in batch.values()))
+        sample = batches[every // 2 :: every]
         sampled, whole = (
             sum(ids.numel() for batch in some for ids in batch.values()) for some in (sample, batches)
         )
@@ -229,7 +230,7 @@ class Races:
                     optimizer.zero_grad()
             return len(pairs) * sampled / whole  # the sample's share of all the words
 
-        return {("port", threads): run for threads in self.threads}
+        return {(name, threads): run for threads in self.threads}
 
 
 def post_all(port: int, route: str, bodies: list[Any]) -> int:
