@@ -29,7 +29,7 @@ class Task:
     names: tuple[str, ...] = ("score",)
 
     @classmethod
-    def of_model(cls, config: Any) -> "Task":
+    def of_model(cls, config: Any) -> Task:
         """Reads a config as `pipeline` does."""
         outputs = tuple(name for _, name in sorted(config.id2label.items()))
         if config.problem_type == "regression":

@@ -36,7 +36,7 @@ class Repo:
     private: bool = False
     kind: str = "model"
     gated: bool = False
-    history: list["Repo"] = field(default_factory=list)  # what it held before each commit
+    history: list[Repo] = field(default_factory=list)  # what it held before each commit
 
     def at(self, revision):
         for version in (self, *self.history):

@@ -52,7 +52,7 @@ def test_wide_tables(tmp_path, marks):
     ],
 )
 def test_pairs_of_objects(tmp_path, row):
-    rows = list(map(row, LEFT, RIGHT, LABELS))
+    rows = list(map(row, LEFT, RIGHT, LABELS, strict=True))
     (tmp_path / "pairs.jsonl").write_text("\n".join(map(json.dumps, rows)))
     assert (
         load_pairs(rows)["train"].to_dict()

@@ -81,7 +81,7 @@ def run_inspect(args: Namespace) -> None:
     print(describe_pairs(args.data, ReadOptions(**given(args, ReadOptions))))
 
 
-def matcher(args: Namespace) -> "bimpm_hf.Matcher":
+def matcher(args: Namespace) -> bimpm_hf.Matcher:
     return bimpm_hf.Matcher(args.model, args.device, args.revision)
 
 

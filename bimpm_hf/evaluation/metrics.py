@@ -33,7 +33,7 @@ def measure(pairs: Pairs, logits: np.ndarray, predicted: np.ndarray | None = Non
     return class_metrics(finite(logits), pairs.labels, pairs.groups, predicted)
 
 
-def compute_metrics(eval_prediction: "EvalPrediction") -> dict[str, float]:
+def compute_metrics(eval_prediction: "EvalPrediction") -> dict[str, float]:  # noqa: UP037, Trainer reads it
     """For `Trainer`, which tells no task. `label_ids` holds the labels, or those and each row's group."""
     logits, labels, groups = eval_prediction.predictions, eval_prediction.label_ids, None
     if isinstance(logits, tuple):

@@ -61,10 +61,8 @@ class Int8Linear(nn.Module):
         weight, scales = rounded(linear.weight.T, 0, MAX_WEIGHT)
         self.weight, self.scales = nn.Buffer(weight.contiguous()), nn.Buffer(scales[0] / 127)
         self.bias = linear.bias
-        self.one, self.zero_point = (
-            nn.Buffer(torch.tensor(1.0)),
-            nn.Buffer(torch.tensor(128, dtype=torch.uint8)),
-        )
+        self.one = nn.Buffer(torch.tensor(1.0))
+        self.zero_point = nn.Buffer(torch.tensor(128, dtype=torch.uint8))
 
     def forward(self, values: Tensor) -> Tensor:
         rows = values.flatten(0, -2)

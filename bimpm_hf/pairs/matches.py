@@ -35,11 +35,11 @@ class Matches:
     origin: str = "the data"
 
     @classmethod
-    def of(cls, split: Pairs | Texts) -> "Matches":
+    def of(cls, split: Pairs | Texts) -> Matches:
         return cls.of_pairs(split) if isinstance(split, Pairs) else cls.of_groups(split)
 
     @classmethod
-    def of_groups(cls, split: Texts) -> "Matches":
+    def of_groups(cls, split: Texts) -> Matches:
         """A text without a group is a query with no match."""
         assert split.groups is not None
         rows = [(text.strip(), group) for text, group in zip(split.texts, split.groups, strict=True) if text]
@@ -52,7 +52,7 @@ class Matches:
         return cls(answers, texts, groups, True, split.fields, split.origin)
 
     @classmethod
-    def of_pairs(cls, pairs: Pairs) -> "Matches":
+    def of_pairs(cls, pairs: Pairs) -> Matches:
         """Every second text is in the collection. A query without a match here may have one elsewhere."""
         if pairs.task is None:
             raise InputError(f"Expected matches, but found {pairs.origin}; add `task='matches'`.")
@@ -116,20 +116,20 @@ class Matches:
         is_own = self.searches_itself or (self.groups is None and query not in self.answers[query])
         return [self.numbers[query]] if is_own and query in self.numbers else []
 
-    def asking(self, queries: Iterable[str]) -> "Matches":
+    def asking(self, queries: Iterable[str]) -> Matches:
         return replace(self, answers={query: self.answers[query] for query in queries})
 
-    def adding(self, texts: list[str]) -> "Matches":
+    def adding(self, texts: list[str]) -> Matches:
         """With a larger collection, which has no groups."""
         return replace(self, collection=distinct(self.collection + texts))
 
-    def without(self, texts: set[str]) -> "Matches":
+    def without(self, texts: set[str]) -> Matches:
         """With a smaller collection."""
         rows = [row for row, text in enumerate(self.collection) if text not in texts]
         groups = self.groups and [self.groups[row] for row in rows]
         return replace(self, collection=[self.collection[row] for row in rows], groups=groups)
 
-    def against(self, other: "Matches") -> "Matches":
+    def against(self, other: Matches) -> Matches:
         """The same queries, put to the collection of `other`."""
         own = list({group for groups in self.answers.values() for group in groups})
         theirs = dict(zip(own, spelled_as(own, other.groups or []), strict=True))

@@ -45,14 +45,14 @@ class Pairs:
         present = np.unique(self.labels)
         return len(present) == 1 and len(self.task.names) <= 2 and polarity(self.task.names[present[0]]) > 0
 
-    def select(self, rows: Any) -> "Pairs":
+    def select(self, rows: Any) -> Pairs:
         """The rows that an array of numbers, a mask or a slice picks."""
         rows = np.arange(len(self))[rows]
         labels, groups = (None if values is None else values[rows] for values in (self.labels, self.groups))
         texts, text_pairs = ([side[row] for row in rows.tolist()] for side in (self.texts, self.text_pairs))
         return replace(self, texts=texts, text_pairs=text_pairs, labels=labels, groups=groups)
 
-    def without_empty_texts(self) -> "Pairs":
+    def without_empty_texts(self) -> Pairs:
         """Leaves out, and counts, the rows of which a side is blank: they say nothing about matching."""
         filled = [bool(text.strip() and text_pair.strip()) for text, text_pair in self]
         if all(filled):
@@ -60,7 +60,7 @@ class Pairs:
         logger.warning("Left out %d of %d rows that have an empty text.", filled.count(False), len(self))
         return self.select(filled)
 
-    def relabelled(self, names: Sequence[str]) -> "Pairs":
+    def relabelled(self, names: Sequence[str]) -> Pairs:
         """The same classes, numbered and spelled as in a model's `names`."""
         assert self.task is not None and self.labels is not None
         present, places = np.unique(self.labels, return_inverse=True)

@@ -31,7 +31,7 @@ class Texts:
         return any(self.groups or ())
 
     @classmethod
-    def of(cls, found: Collection, source: str) -> "Texts":
+    def of(cls, found: Collection, source: str) -> Texts:
         groups = "no groups" if found.groups is None else f"groups {found.group_column!r}"
         origin = printable(f"{source}: texts {'+'.join(found.columns)!r}, {groups}")
         fields = [found.columns] * 2 if len(found.columns) > 1 else None

@@ -90,7 +90,7 @@ def undamaged(path: Path) -> Iterator[Path]:
         raise InputError(f"{path.parent} has no {path.name}; save or download the whole model again.")
     try:
         yield path
-    except (InputError, PermissionError):
+    except InputError, PermissionError:
         raise
     except Exception as error:  # tokenizers and onnxruntime raise nothing narrower
         raise InputError(f"{path} is cut off or damaged; copy or download it again.") from error

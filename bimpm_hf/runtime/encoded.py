@@ -17,7 +17,7 @@ class EncodedArrays:
     lengths: np.ndarray  # in pieces
 
     @classmethod
-    def join(cls, parts: Sequence["EncodedArrays"]) -> "EncodedArrays":
+    def join(cls, parts: Sequence[EncodedArrays]) -> EncodedArrays:
         columns = {name: np.concatenate([part.columns[name] for part in parts]) for name in COLUMNS}
         return cls(columns, np.concatenate([part.lengths for part in parts]))
 
@@ -25,7 +25,7 @@ class EncodedArrays:
     def starts(self) -> np.ndarray:
         return self.lengths.cumsum() - self.lengths
 
-    def select(self, which: np.ndarray) -> "EncodedArrays":
+    def select(self, which: np.ndarray) -> EncodedArrays:
         rows = ranges(self.starts[which], self.lengths[which])
         return EncodedArrays({name: self.columns[name][rows] for name in COLUMNS}, self.lengths[which])
 

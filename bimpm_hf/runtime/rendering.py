@@ -34,7 +34,7 @@ def tint(colour: Colour, strength: float) -> Colour:
     return tuple(round(255 + (channel - 255) * min(max(strength, 0), 1)) for channel in colour)
 
 
-def tinted_words(explanation: "Explanation") -> list[list[tuple[str, float, Colour]]]:
+def tinted_words(explanation: Explanation) -> list[list[tuple[str, float, Colour]]]:
     strongest = max((abs(effect) for side in explanation.effects for effect in side), default=0) or 1
     return [
         [
@@ -45,7 +45,7 @@ def tinted_words(explanation: "Explanation") -> list[list[tuple[str, float, Colo
     ]
 
 
-def render_html(explanation: "Explanation", page: bool) -> str:
+def render_html(explanation: Explanation, page: bool) -> str:
     def painted(tag: str, colour: Colour, title: str, text: str = "") -> str:
         return f'<{tag} style="background:#{bytes(colour).hex()}" title="{title}">{escape(text)}</{tag}>'
 
@@ -73,7 +73,7 @@ def render_html(explanation: "Explanation", page: bool) -> str:
     return f"{head}{body}</html>\n" if page else body
 
 
-def render_terminal(explanation: "Explanation", colour: bool) -> str:
+def render_terminal(explanation: Explanation, colour: bool) -> str:
     from rich.cells import cell_len  # a server's install leaves it out
 
     def painted(text: str, background: Colour) -> str:

@@ -9,9 +9,7 @@ from tokenizers import Tokenizer
 from .kept_ids import KeptIds
 from .sentences import FIRST, Sentences, Tally, is_an_encoders, read_pairs, read_sentences, sides_differ
 
-CHUNK_CHARACTERS = (
-    400_000  # more would keep the other cores waiting for the first chunk, and outgrow the heap
-)
+CHUNK_CHARACTERS = 400_000  # more would keep other cores waiting for the first chunk, and outgrow the heap
 ENCODER_CHUNKS = 2.5  # a model on an encoder takes so many at once, to meet more texts again
 REPEAT_SAVING = 32  # for a model on an encoder, a text met again is so many times less work
 

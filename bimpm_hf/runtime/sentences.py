@@ -35,7 +35,7 @@ class Sentences:
         texts: Sequence[str],
         sides: Sequence[int] = FIRST,
         kept: KeptIds | None = None,
-    ) -> "Sentences":
+    ) -> Sentences:
         try:
             if is_an_encoders(tokenizer):
                 ids, lengths = encode_with_prompts(tokenizer, texts, sides)
@@ -48,11 +48,11 @@ class Sentences:
         return cls(ids, lengths.cumsum() - lengths, lengths)
 
     @classmethod
-    def join(cls, parts: Sequence["Sentences"]) -> "Sentences":
+    def join(cls, parts: Sequence[Sentences]) -> Sentences:
         lengths = np.concatenate([part.lengths for part in parts])
         return cls(np.concatenate([part.ids for part in parts]), lengths.cumsum() - lengths, lengths)
 
-    def subset(self, which: np.ndarray) -> "Sentences":
+    def subset(self, which: np.ndarray) -> Sentences:
         lengths = self.lengths[which]
         return Sentences(self.select(which), lengths.cumsum() - lengths, lengths)
 
@@ -79,7 +79,7 @@ class Tally:
     unit: str = "words"
 
     @classmethod
-    def of(cls, config: Any) -> "Tally":
+    def of(cls, config: Any) -> Tally:
         return cls(config.max_sentence_length, getattr(config, "unknown_word_share", 0))
 
     def add(self, sentences: Sentences, places: np.ndarray) -> None:

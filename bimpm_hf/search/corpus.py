@@ -27,7 +27,7 @@ class Corpus:
     @classmethod
     def read(
         cls, source: Any, groups: Any, fields: Sequence[Sequence[str]], options: dict[str, Any]
-    ) -> "Corpus":
+    ) -> Corpus:
         """`groups` is a column's name, or a value for each row. Each of `fields` is a layout to expect."""
         is_column = isinstance(groups, str | int)
         found = read_with_fields(source, fields, options | {"group": groups if is_column else None})
@@ -39,7 +39,7 @@ class Corpus:
         values = values and [value if as_text(value).strip() else None for value in values]
         return cls(found.names, found.rows, found.texts, found.columns, values, found.group_column)
 
-    def joined(self, more: "Corpus") -> "Corpus":
+    def joined(self, more: Corpus) -> Corpus:
         if (self.groups is None) != (more.groups is None):
             fix = "leave out `groups=`" if self.groups is None else "give `groups=`"
             raise InputError(f"Either all rows of an index have groups or none has; {fix}.")
@@ -58,7 +58,7 @@ class Corpus:
         groups = self.groups and self.groups + spelled_as(more.groups or [], self.groups)
         return replace(self, names=names, rows=[*rows, *added], texts=self.texts + more.texts, groups=groups)
 
-    def bare(self) -> "Corpus":
+    def bare(self) -> Corpus:
         """Without what it has worked out so far, so that equal rows pickle alike."""
         return replace(self)
 

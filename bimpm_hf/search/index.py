@@ -86,7 +86,7 @@ class Index:
         self._fill(*state[1:])
 
     @classmethod
-    def load(cls, folder: str | Path, device: str | None = None) -> "Index":
+    def load(cls, folder: str | Path, device: str | None = None) -> Index:
         require_index(folder)
         return cls(folder, folder, device=device)
 

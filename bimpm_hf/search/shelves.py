@@ -53,11 +53,11 @@ class WordShelf:
         self.sentences, self.counts = Sentences.join(parts), counts
         self.postings = self.encodable = None
 
-    def similar(self, queries: "WordShelf") -> Iterator[Similar]:
+    def similar(self, queries: WordShelf) -> Iterator[Similar]:
         self.postings = self.postings or Postings(self.counts)
         return self.postings.similar(queries.counts)
 
-    def scores(self, queries: "WordShelf", p: np.ndarray, q: np.ndarray) -> np.ndarray:
+    def scores(self, queries: WordShelf, p: np.ndarray, q: np.ndarray) -> np.ndarray:
         sentences, engine = self.sentences, self.matcher.scorer.engine
         if queries is not self:  # one call then encodes a query and its candidates
             needed, places = np.unique(q, return_inverse=True)
@@ -89,7 +89,7 @@ class VectorShelf:
             vectors = np.concatenate(steps, dtype=np.float32)[order.argsort()]
         self.vectors = vectors if self.vectors is None else np.concatenate([self.vectors, vectors])
 
-    def similar(self, queries: "VectorShelf") -> Iterator[Similar]:
+    def similar(self, queries: VectorShelf) -> Iterator[Similar]:
         rows, step = np.arange(len(self.vectors)), SIMILARITIES // len(self.vectors) + 1
         for start in range(0, len(queries.vectors), step):
             for cosines in queries.vectors[start : start + step] @ self.vectors.T:
@@ -117,7 +117,7 @@ class EncoderShelf(VectorShelf):
     def embed(self, texts: list[str]) -> np.ndarray:
         return self.own.get(texts, self.tally).sentence_vectors(self.matcher.config.pooling)
 
-    def scores(self, queries: "EncoderShelf", p: np.ndarray, q: np.ndarray) -> np.ndarray:
+    def scores(self, queries: EncoderShelf, p: np.ndarray, q: np.ndarray) -> np.ndarray:
         pairs = [(queries.texts[a], self.texts[b]) for a, b in zip(p.tolist(), q.tolist(), strict=True)]
         return self.matcher.task.activate(self.logits(queries.as_first, pairs))[:, self.column]
 

@@ -49,7 +49,7 @@ def _parse(text: str, source: str, first_line: int) -> Any:
         raise InputError(
             f"{place}: invalid JSON at character {error.colno} ({error.msg}); mend it."
         ) from None
-    except (RecursionError, ValueError):
+    except RecursionError, ValueError:
         raise InputError(
             f"{source}, line {first_line}: JSON too deep or a number too long; mend it."
         ) from None

@@ -48,7 +48,7 @@ class Batches(torch.utils.data.Dataset):
         config: Any,
         seed: int,
         warn: bool = True,
-    ) -> "Batches":
+    ) -> Batches:
         tally = Tally.of(config)
         sentences, places = read_pairs(tokenizer.backend_tokenizer, pairs, tally)
         if warn:

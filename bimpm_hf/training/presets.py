@@ -45,11 +45,11 @@ class Preset:
     epoch_share: float = 1.0
     calibrated: bool = False
 
-    def on_encoder(self) -> "Preset":
+    def on_encoder(self) -> Preset:
         """The same sizes over a pretrained encoder, whose states need fewer epochs and overfit sooner."""
         return replace(self, config=self.config | {"dropout": 0.2}, muon=False, epoch_share=0.6)
 
-    def on_groups(self) -> "Preset":
+    def on_groups(self) -> Preset:
         """A few texts are all there is to know of a group, so less of them is dropped."""
         return replace(self, config=self.config | {"dropout": 0.1, "state_dropout": 0.2})
 
