@@ -19,6 +19,7 @@ from sklearn.metrics import roc_auc_score
 from transformers import BertModel, GPT2Config, T5Config
 
 from bimpm_hf import InputError, Matcher, evaluate, load_pairs, new_model, train
+from bimpm_hf.training import presets, run
 from bimpm_hf.training.card import model_card
 from bimpm_hf.training.encoders import kept_states
 from bimpm_hf.training.trainer import Epochs
@@ -168,6 +169,15 @@ def test_going_on_to_other_labels_keeps_the_encoder(on_encoder, tmp_path):
     torch.testing.assert_close(
         encoder_weights(tmp_path / "model"), encoder_weights(on_encoder[0]), rtol=0, atol=0
     )
+
+
+@pytest.mark.parametrize("frozen", [True, False])
+def test_large_data_trains_a_frozen_encoders_model_with_muon(encoder, frozen, tmp_path, monkeypatch):
+    monkeypatch.setattr(run, "LARGE_DATA", 100)
+    monkeypatch.setattr(presets, "TINY_DATA", 50)
+    train(MEMORISED, tmp_path, encoder=encoder, epochs=1, config=TINY | {"freeze_encoder": frozen})
+    assert ("Muon" in (tmp_path / "README.md").read_text()) == frozen
+    assert (Matcher(tmp_path).config.state_dropout == 0.1) == frozen
 
 
 def test_it_teaches_a_word_model(on_encoder, vectors, tmp_path):

@@ -6,7 +6,7 @@ from typing import Any
 from ..errors import InputError
 from ..task import Task
 
-TINY_DATA, SMALL_DATA = 3_000, 20_000  # pairs
+TINY_DATA, SMALL_DATA, LARGE_DATA = 3_000, 20_000, 200_000  # pairs
 RANKING_NOISE = 0.7
 
 
@@ -28,7 +28,7 @@ class Preset:
     Attributes:
         config: Values for the model's config.
         max_word_size: Wider word vectors are reduced to this by PCA.
-        small_batch_size: Pairs a step on a small data set.
+        batch_size, small_batch_size: Pairs a step, and the same on a small data set.
         muon: Whether a new model's hidden matrices learn by Muon, which needs fewer epochs than Adam.
         listwise: Whether ranking, which repeats each question often, gets that loss, noise and fewer epochs.
         epoch_share: Multiplies the number of epochs that the data's size gives.
@@ -39,6 +39,7 @@ class Preset:
     max_word_size: int | None = None
     learning_rate: float = 1e-3
     schedule: str = "constant"
+    batch_size: int = 64
     small_batch_size: int = 64
     muon: bool = False
     listwise: bool = False
@@ -48,6 +49,10 @@ class Preset:
     def on_encoder(self) -> Preset:
         """The same sizes over a pretrained encoder, whose states need fewer epochs and overfit sooner."""
         return replace(self, config=self.config | {"dropout": 0.2}, muon=False, epoch_share=0.6)
+
+    def on_encoder_with_large_data(self) -> Preset:
+        """So many labels leave no fear of overfitting."""
+        return replace(self, config=self.config | {"dropout": 0.1, "state_dropout": 0.1}, batch_size=256)
 
     def on_groups(self) -> Preset:
         """A few texts are all there is to know of a group, so less of them is dropped."""
@@ -65,7 +70,7 @@ class Preset:
         epochs = min(max(10 * (pairs / TINY_DATA) ** -0.15, 3), 10) * (
             0.5 if listwise else 0.75 if muon else 1
         )
-        batch_size = self.small_batch_size if pairs < SMALL_DATA else 64
+        batch_size = self.small_batch_size if pairs < SMALL_DATA else self.batch_size
         return Recipe(
             round(epochs * self.epoch_share), batch_size, self.learning_rate, self.schedule, muon, listwise
         )

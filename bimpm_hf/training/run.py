@@ -28,7 +28,7 @@ from .fitting import fit
 from .options import TrainOptions
 from .output import Output
 from .preparing import prepare_splits
-from .presets import DEFAULT_PRESET, Preset, find_preset
+from .presets import DEFAULT_PRESET, LARGE_DATA, Preset, find_preset
 from .publishing import prepare_repository, upload
 from .searching import retrieved_splits
 from .splits import Splits, learnable, training_split
@@ -66,6 +66,8 @@ def train(data: Any, output: str | Path, **options: Any) -> dict[str, float]:
     splits = start.in_own_terms(prepare_splits(data, ReadOptions(**reading, fields=record_fields), chosen))
     if splits.searches and splits.searches[0].groups:
         start.preset = start.preset.on_groups()
+    elif chosen.encoder and is_large(splits) and chosen.config_values.get("freeze_encoder", True):
+        start.preset = find_preset(chosen.preset).on_encoder_with_large_data()
     if teacher:
         columns_for(splits.train.task or splits.validation.task, teacher)  # refuses labels that it lacks
     writes = is_first_process(chosen.device)
@@ -118,6 +120,16 @@ def new_model(
     if encoder:
         start_from_cosine(built, tokenizer, pairs)
     return built.train(), tokenizer
+
+
+def is_large(splits: Splits) -> bool:
+    task = splits.train.task
+    return (
+        len(splits.train) >= LARGE_DATA
+        and not splits.searches
+        and task is not None
+        and task.kind == "classes"
+    )
 
 
 def require_outside(kept: str | Path | None, output: Path) -> None:

@@ -19,10 +19,11 @@ import numpy as np
 import pandas
 import torch
 from edits import MEANINGS, rule_pairs
+from long_pairs import long_pairs
 from pandas import DataFrame
 from scipy.special import expit
 from sentence_transformers import SentenceTransformer
-from sources import SOURCES, pairs_in, source_pairs, texts_of, without_judged
+from sources import EVERYDAY, SOURCES, pairs_in, source_pairs, texts_of, without_judged
 from styles import as_typed
 from teaching import scored_pairs
 
@@ -46,11 +47,14 @@ DUPLICATES = Task("classes", ("not_duplicate", "duplicate"))
 WORDS, WORD_SIZE = 33_000, 128  # what fits in 12 MB
 STUDENT = {"freeze_word_vectors": False, "num_hashed_words": 4096, "dropout": 0.05, "typo_rate": 0.02}
 RULE_PAIRS, TEACHERS_RULE_PAIRS = 900_000, 30_000
-RULE_LOGITS = {0: -3.0, 1: 4.0}
 QUORA_LOGITS, QUORA_PASSES = {0: -2.5, 1: 4.0}, 3  # uneven, as only 36% of its pairs are duplicates
 TYPED_SHARE = 0.15
-COSINE_SHARE = 0.4  # outside Quora, the encoder's cosine orders pairs better than the teacher does
 LOGIT_LIMIT = 9
+# The cosine orders pairs better than the teacher does, and the teacher tells better what differs.
+# The student first learns those differences, and then, briefly, that near misses are still alike.
+COSINE_SHARE, LAST_COSINE_SHARE = 0.4, 0.55
+RULE_LOGITS, LAST_RULE_LOGITS = {0: -3.0, 1: 4.0}, {0: -2.0, 1: 4.0}
+EVERYDAY_REPEATS = 15  # in calibration; by Quora alone, the starter would be too strict elsewhere
 
 
 def kept(path: Path, make: Callable[[], DataFrame]) -> DataFrame:
@@ -93,17 +97,16 @@ def all_scored(teacher: Path, pairs: DataFrame, work: Path) -> DataFrame:
     return pandas.concat(parts)
 
 
-def targets(scored: DataFrame) -> pandas.Series:
+def targets(scored: DataFrame, cosine_share: float) -> pandas.Series:
     """The logit to learn: the teacher's and the cosine's, then moved by as much as a label surprises them."""
-    logits = (1 - COSINE_SHARE) * scored.teacher + COSINE_SHARE * 16 * (scored.cosine - 0.72)
+    logits = (1 - cosine_share) * scored.teacher + cosine_share * 16 * (scored.cosine - 0.72)
     logits = LOGIT_LIMIT * np.tanh(logits / LOGIT_LIMIT)
     trust = scored.source.map({name: source.trust for name, source in SOURCES.items()})
     return logits + trust * (scored.label - expit(logits)).fillna(0)
 
 
 def students_rows(scored: DataFrame, rules: DataFrame, quora: DataFrame) -> DataFrame:
-    """Texts are mistyped only now, so that the teacher's verdict is of what was meant."""
-    scored = scored.assign(score=targets(scored))
+    scored = scored.assign(score=targets(scored, COSINE_SHARE))
     copies = scored.text.sample(frac=0.03, random_state=0)
     random = Random(0)
     parts = [
@@ -112,6 +115,22 @@ def students_rows(scored: DataFrame, rules: DataFrame, quora: DataFrame) -> Data
         rules.assign(score=rules.label.map(RULE_LOGITS)),
         DataFrame({"text": copies, "text_pair": [as_typed(text, random) for text in copies], "score": 6.0}),
     ]
+    return mistyped(parts, random)
+
+
+def last_rows(scored: DataFrame, rules: DataFrame, quora: DataFrame, share: float) -> DataFrame:
+    scored = scored.assign(score=targets(scored, LAST_COSINE_SHARE))
+    parts = [
+        scored.sample(int(share * 80_000), random_state=0),
+        quora.assign(score=quora.label.map(QUORA_LOGITS)).sample(int(share * 45_000), random_state=0),
+        rules.assign(score=rules.label.map(LAST_RULE_LOGITS)).sample(int(share * 25_000), random_state=0),
+        long_pairs(scored, share),
+    ]
+    return mistyped(parts, Random(0))
+
+
+def mistyped(parts: list[DataFrame], random: Random) -> DataFrame:
+    """Only now, so that the teacher's verdict is of what was meant."""
     rows = pandas.concat(parts)[["text", "text_pair", "score"]]
     typed = [as_typed(text, random) if random.random() < TYPED_SHARE else text for text in rows.text]
     return rows.assign(text=typed, score=rows.score.round(1))
@@ -178,18 +197,26 @@ def build(data: Path, work: Path, output: Path, share: float) -> None:
     scored = kept(work / "scored.parquet", lambda: without_judged(all_scored(teacher, pairs, work), data))
     if not (vectors := work / "vectors.txt").exists():
         write_vectors(texts_of(pairs), vectors)
+    quora = pairs[pairs.source == "quora"].dropna()
+    recipe = {"task": "scores", "preset": replace(COMPACT, calibrated=False), "epochs": 1, "batch_size": 256}
     student = trained(
         work / "student",
-        lambda: {"train": students_rows(scored, rules, pairs[pairs.source == "quora"].dropna())},
-        task="scores",
+        lambda: {"train": students_rows(scored, rules, quora)},
         vectors=vectors,
-        preset=replace(COMPACT, calibrated=False),
         config=STUDENT,
-        epochs=1,
-        batch_size=256,
         learning_rate=3e-3,
+        **recipe,
     )
-    finish(student, validation, output)
+    last = trained(
+        work / "last",
+        lambda: {"train": without_judged(last_rows(scored, rules, quora, share), data)},
+        from_model=student,
+        learning_rate=7e-4,
+        **recipe,
+    )
+    everyday = pandas.read_csv(EVERYDAY / "everyday_validation.csv")
+    everyday = everyday.assign(label=everyday.label.map(DUPLICATES.names.index))[validation.columns]
+    finish(last, pandas.concat([validation, *[everyday] * EVERYDAY_REPEATS]), output)
 
 
 if __name__ == "__main__":
