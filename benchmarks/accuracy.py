@@ -115,10 +115,8 @@ def encoder_rows(paper: Options) -> Iterator[Row]:
 
 
 def distillation_rows(paper: Options) -> Iterator[Row]:
-    taught = {"teacher": TEACHER, "teacher_pairs": 0}
-    for data, epochs in (("trecqa", 1), ("wikiqa", 2)):
-        yield Row(data, "taught", taught)
-        yield Row(data, "starter-taught", taught | {"from_model": "starter", "epochs": epochs})
+    for data in ("trecqa", "wikiqa"):
+        yield Row(data, "taught", {"teacher": TEACHER, "teacher_pairs": 0})
 
 
 TABLES = {
