@@ -54,9 +54,9 @@ print(classify({{"text": "Why is the sky blue?", "text_pair": "What makes the sk
 
 
 def test_it_judges_everyday_pairs_that_it_was_not_trained_on(starter):
-    rows = pandas.read_csv(ROOT / "benchmarks" / "everyday_validation.csv")
+    rows = pandas.read_csv(ROOT / "benchmarks" / "everyday_test.csv")
     said = np.take(starter.labels, starter.predict(zip(rows.text, rows.text_pair, strict=True)).argmax(1))
-    assert np.mean(said == rows.label) > 0.75
+    assert np.mean(said == rows.label) > 0.8
 
 
 @pytest.mark.parametrize(
@@ -113,4 +113,4 @@ def test_removing_the_top_words_moves_the_score_more_than_removing_random_ones(s
 
 def test_its_accuracy_on_quora_is_the_documented_one(starter, shared_data):
     metrics = evaluate(starter, shared_data / "quora")
-    assert metrics["accuracy"] == pytest.approx(0.8723, abs=0.001)
+    assert metrics["accuracy"] == pytest.approx(0.8867, abs=0.001)

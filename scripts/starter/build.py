@@ -23,7 +23,7 @@ from long_pairs import long_pairs
 from pandas import DataFrame
 from scipy.special import expit
 from sentence_transformers import SentenceTransformer
-from sources import EVERYDAY, SOURCES, pairs_in, source_pairs, texts_of, without_judged
+from sources import SOURCES, pairs_in, source_pairs, texts_of, without_judged
 from styles import as_typed
 from teaching import scored_pairs
 
@@ -52,9 +52,9 @@ TYPED_SHARE = 0.15
 LOGIT_LIMIT = 9
 # The cosine orders pairs better than the teacher does, and the teacher tells better what differs.
 # The student first learns those differences, and then, briefly, that near misses are still alike.
-COSINE_SHARE, LAST_COSINE_SHARE = 0.4, 0.55
-RULE_LOGITS, LAST_RULE_LOGITS = {0: -3.0, 1: 4.0}, {0: -2.0, 1: 4.0}
-EVERYDAY_REPEATS = 15  # in calibration; by Quora alone, the starter would be too strict elsewhere
+COSINE_SHARE, LAST_COSINE_SHARE = 0.4, 0.5
+RULE_LOGITS, LAST_RULE_LOGITS = {0: -3.0, 1: 4.0}, {0: -2.5, 1: 4.0}
+LENIENCY = 0.75  # of the logit; calibrated on Quora alone, the starter is too strict elsewhere
 
 
 def kept(path: Path, make: Callable[[], DataFrame]) -> DataFrame:
@@ -123,7 +123,7 @@ def last_rows(scored: DataFrame, rules: DataFrame, quora: DataFrame, share: floa
     parts = [
         scored.sample(int(share * 80_000), random_state=0),
         quora.assign(score=quora.label.map(QUORA_LOGITS)).sample(int(share * 45_000), random_state=0),
-        rules.assign(score=rules.label.map(LAST_RULE_LOGITS)).sample(int(share * 25_000), random_state=0),
+        rules.assign(score=rules.label.map(LAST_RULE_LOGITS)).sample(int(share * 35_000), random_state=0),
         long_pairs(scored, share),
     ]
     return mistyped(parts, Random(0))
@@ -175,6 +175,7 @@ def finish(student: Path, validation: DataFrame, output: Path) -> None:
     model, tokenizer = with_two_classes(student), BiMPMTokenizer.from_pretrained(student)
     logits = scorer_of(model, tokenizer).logits(validation.to_numpy())
     calibrate(model, logits, validation.label.to_numpy(copy=True))
+    model.head.output.bias.data[1] += LENIENCY
     tokenizer.save_pretrained(output)
     model.half().save_pretrained(output)
     model.config.dtype = torch.float32  # stored small, loaded whole
@@ -214,9 +215,7 @@ def build(data: Path, work: Path, output: Path, share: float) -> None:
         learning_rate=7e-4,
         **recipe,
     )
-    everyday = pandas.read_csv(EVERYDAY / "everyday_validation.csv")
-    everyday = everyday.assign(label=everyday.label.map(DUPLICATES.names.index))[validation.columns]
-    finish(last, pandas.concat([validation, *[everyday] * EVERYDAY_REPEATS]), output)
+    finish(last, validation, output)
 
 
 if __name__ == "__main__":
