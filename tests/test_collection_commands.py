@@ -69,7 +69,7 @@ def test_dedupe_keeps_every_row_in_order(bimpm, tmp_path, caplog):
 def test_search_writes_both_sides_or_no_match(bimpm):
     rows = bimpm("search starter faq.csv asked.txt")
     shown = [(row["query"], row["result"], row["match_id"]) for row in rows]
-    assert sorted(shown) == [("0", "match", "1"), ("0", "match", "2"), ("1", "no match", "")]
+    assert shown == [("0", "match", "2"), ("0", "match", "1"), ("1", "no match", "")]
     assert rows[2]["query_text"] == "What is a red, ripe tomato?"
     assert [row["group"] for row in bimpm("search starter faq.csv asked.txt --group intent")] == ["track", ""]
     linked = bimpm("search starter faq.csv faq.csv --one-to-one --threshold=-inf")

@@ -17,7 +17,6 @@ from .kept_ids import KeptIds
 
 logger = logging.getLogger(__name__)
 
-
 UNREADABLE_SHARE = 0.2  # of unknown words; another language shares many short words with English
 FIRST, SECOND, BOTH = (0,), (1,), (0, 1)  # the side of its pair that each of some texts is on, in turn
 

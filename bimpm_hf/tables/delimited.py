@@ -131,11 +131,11 @@ def _holds_rows(cells: list[str], delimiter: str, spaced: bool) -> bool:
     """Whether each line would be a whole row by itself, as when two stray quotes enclose some."""
     lines = [line for line in re.split(r"[\r\n]+", delimiter.join(cells)) if line]
     spaced = spaced or any(cell.startswith(" ") for cell in cells[1:])
-    mark, label = re.escape(delimiter), rf"[\d.]+|{re.escape(cells[-1].strip())}"
+    mark, ending = re.escape(delimiter), f"{delimiter} {cells[-1].strip()}"
 
     def is_row(line: str) -> bool:
         # A comma before a space is prose, unless this row is typed so or the line ends in a label.
-        is_typed_so = spaced or re.search(rf"{mark} ({label})$", line)
+        is_typed_so = spaced or line.endswith(ending) or re.search(rf"{mark} [\d.]+$", line)
         fields = re.split(mark if is_typed_so else f"{mark}(?! )", line)
         return len(fields) >= len(cells) and sum(any(map(str.isalnum, field)) for field in fields) > 1
 
