@@ -1,3 +1,4 @@
+import hashlib
 import json
 import os
 from concurrent.futures import ThreadPoolExecutor
@@ -12,6 +13,7 @@ from numpy.testing import assert_allclose
 
 import bimpm_hf
 from bimpm_hf import STARTER, Matcher, evaluate
+from bimpm_hf.starter import EARLIER, is_starter
 
 
 @pytest.fixture(scope="module")
@@ -87,6 +89,15 @@ def test_a_model_trained_from_it_names_it_and_its_terms(tmp_path):
     card = (tmp_path / "README.md").read_text()
     assert "weights: the bimpm-hf starter" in card
     assert "no commercial use" in card
+
+
+def test_its_terms_follow_a_copy_of_an_earlier_starter(trained, tmp_path, monkeypatch):
+    weights = (trained / "model.safetensors").read_bytes()
+    monkeypatch.setitem(EARLIER, len(weights), "another model's")
+    assert not is_starter(trained)
+    monkeypatch.setitem(EARLIER, len(weights), hashlib.sha256(weights).hexdigest())
+    bimpm_hf.train(PAIRS_FILE, tmp_path, from_model=trained, epochs=1)
+    assert "no commercial use" in (tmp_path / "README.md").read_text()
 
 
 def test_removing_the_top_words_moves_the_score_more_than_removing_random_ones(starter):

@@ -11,12 +11,17 @@ from ..files import staged
 
 BUNDLED = Path(__file__).parent
 WEIGHTS = BUNDLED / "model.safetensors"
+EARLIER = {10_329_404: "ff74d9d79eac253775ded959b33a7d9f2305720fd635bf078824d5e1c9aa4383"}  # size: SHA-256
 
 
 def is_starter(folder: Path) -> bool:
-    """By its weights, so that its terms also follow a copy."""
+    """By its weights, so that its terms also follow a copy, even of an earlier release's."""
     weights = folder / WEIGHTS.name
-    return weights.is_file() and filecmp.cmp(weights, WEIGHTS, shallow=False)
+    if not weights.is_file():
+        return False
+    if known := EARLIER.get(weights.stat().st_size):
+        return hashlib.sha256(weights.read_bytes()).hexdigest() == known
+    return filecmp.cmp(weights, WEIGHTS, shallow=False)
 
 
 @cache
