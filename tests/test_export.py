@@ -10,9 +10,12 @@ import torch
 from helpers import MEMORISED, PAIRS, ROOT, ROWS, encode, load, logits_of, random_model, run_python, save
 from numpy.testing import assert_allclose
 
-from bimpm_hf import InputError, Matcher, train
+from bimpm_hf import STARTER, InputError, Matcher, train
 from bimpm_hf.cli import main
-from bimpm_hf.exporting.folder import check, export
+from bimpm_hf.exporting.folder import check, export, input_ids, sample_pairs
+from bimpm_hf.exporting.layers import MAX_WEIGHT, balanced, rounded
+from bimpm_hf.exporting.stages import input_limits
+from bimpm_hf.models.recurrent import LSTM
 
 
 @pytest.fixture(scope="module")
@@ -106,6 +109,30 @@ def test_the_default_preset_exports_as_int8_and_scores_alike_in_any_batch(vector
     assert_allclose(np.concatenate([matcher.predict([pair]) for pair in PAIRS]), scores, atol=1e-3)
     whole = (tmp_path / "int8" / "model.onnx").stat().st_size
     assert sum(graph.stat().st_size for graph in (tmp_path / "int8").glob("model_*.onnx")) < 0.6 * whole
+
+
+def test_int8_limits_cover_the_word_features_of_pairs_with_a_typo():
+    model, tokenizer = load(STARTER)
+    typed = [(row[0], row[0].replace("e", "ee", 1)) for row in ROWS]
+    with torch.no_grad():
+        limits, needed = (
+            input_limits(model, input_ids(tokenizer, pairs))[model.backbone.aggregation]
+            for pairs in (sample_pairs(tokenizer), typed)
+        )
+    assert (needed < 1.15 * limits).all()
+
+
+def test_int8_weights_of_weak_inputs_survive_beside_a_strong_one():
+    torch.manual_seed(0)
+    lstm, limits = LSTM(20, 8), torch.tensor([100.0] + [1.0] * 19)
+    weights = lstm.directions[0].weight_ih_l0.detach()
+
+    def error(limits):
+        values, scales = rounded(weights * limits, 1, MAX_WEIGHT)
+        return (values * scales / limits - weights)[:, 1:].abs().mean()
+
+    assert (balanced(limits, lstm) >= limits).all()
+    assert error(balanced(limits, lstm)) < error(limits) / 3
 
 
 @pytest.mark.parametrize("architecture", ["esim", "abcnn"])

@@ -96,7 +96,15 @@ def sample_pairs(tokenizer: BiMPMTokenizer) -> list[tuple[str, str]]:
     made_up = ["".join(random.choice(list("aeklmorst12"), random.integers(1, 12))) for _ in range(200)]
     words = [*tokenizer.known_words()[:5000], *made_up, "ключ"]
     texts = [" ".join(random.choice(words, random.integers(1, 40))) for _ in range(400)]
-    return [*zip(texts[::2], texts[1::2], strict=True), ("", ""), ("zzyzxq", ""), (texts[0], texts[0])]
+    # Only near copies bring the word features to their limits.
+    misspelt = [(text, " ".join(word + word[-1:] for word in text.split())) for text in texts[:40]]
+    return [
+        *misspelt,
+        *zip(texts[::2], texts[1::2], strict=True),
+        ("", ""),
+        ("zzyzxq", ""),
+        (texts[0], texts[0]),
+    ]
 
 
 @quietly()  # the sample may be longer than the model's limit

@@ -13,6 +13,7 @@ OPERATORS: dict[type, tuple[str, list[int], dict[str, int]]] = {
     nn.GRU: ("GRU", [1, 0, 2], {"linear_before_reset": 1}),
 }
 MAX_WEIGHT = 63  # as an integer; without VNNI instructions, sums of full-range weights overflow
+BALANCE = 0.4  # how much of the weights' rounding error is moved to the inputs
 SATURATED = 30.0  # a bias that holds a gate wide open
 
 
@@ -143,6 +144,13 @@ class OnnxRecurrent(nn.Module):
         )
 
 
+def balanced(limits: Tensor, lstm: LSTM) -> Tensor:
+    """A few strong inputs set the scale of all weights. Wider limits give the others' more levels."""
+    weights = torch.cat([direction.get_parameter("weight_ih_l0") for direction in lstm.directions])
+    strengths = weights.norm(dim=0) * limits
+    return limits * (strengths.max() / strengths.clamp(min=1e-9)).clamp(1, 64) ** BALANCE
+
+
 class Int8LSTM(OnnxRecurrent):
     """ONNX Runtime's int8 LSTM, made to round each sentence alike in any batch.
 
@@ -152,9 +160,9 @@ class Int8LSTM(OnnxRecurrent):
     """
 
     def __init__(self, lstm: LSTM, limits: Tensor) -> None:
-        self.limits = limits
+        self.limits = balanced(limits, lstm)
         super().__init__(lstm)
-        self.shrinking, self.extremes = nn.Buffer(1 / limits), nn.Buffer(torch.tensor([-1.0, 1.0]))
+        self.shrinking, self.extremes = nn.Buffer(1 / self.limits), nn.Buffer(torch.tensor([-1.0, 1.0]))
 
     def keep(self, inputs: Tensor, recurrent: Tensor, input_bias: Tensor, recurrent_bias: Tensor) -> None:
         def widened(weights: Tensor) -> tuple[nn.Buffer, nn.Buffer]:
