@@ -74,6 +74,11 @@ def test_the_optimizer_and_the_epochs_follow_from_the_data(preset, pairs, task, 
     assert (recipe.muon, recipe.epochs) == (muon, epochs)
 
 
+@pytest.mark.parametrize(("pairs", "epochs"), [(5_000, 7), (252_700, 3), (752_700, 1), (5_000_000, 1)])
+def test_a_student_reads_about_a_million_made_pairs_at_the_most(pairs, epochs):
+    assert PRESETS["compact"].on_made_pairs().recipe_for(Task("classes"), pairs).epochs == epochs
+
+
 @pytest.mark.parametrize("unscaled_first", [True, False])
 def test_a_scaled_step_is_the_plain_one_and_an_overflowed_one_is_skipped(unscaled_first):
     models = [random_model()[0] for _ in range(2)]

@@ -12,6 +12,7 @@ import bimpm_hf
 from bimpm_hf import Index, InputError, Matcher, evaluate
 from bimpm_hf.cli import main
 from bimpm_hf.models.encoder import Encoder
+from bimpm_hf.runtime.checkpoints import has_encoder
 from bimpm_hf.search.mining import Miner
 from bimpm_hf.training.encoders.kept_states import keys_of
 from bimpm_hf.training.evaluate_modules import NDCG
@@ -206,6 +207,16 @@ def test_with_labels_a_teacher_also_scores_further_texts_but_none_of_validation(
     paired = {text for pair in taught[40:] for text in pair}
     assert set(more) <= paired <= {*more, *(text for row in ROWS[:30] for text in row[:2])}
     assert "training pairs: 180" in (folder / "README.md").read_text()
+
+
+def test_a_teacher_on_an_encoder_scores_more_pairs_and_its_student_drops_nothing(of_groups, train):
+    data, texts = {"train": ROWS[:8], "validation": ROWS[30:40]}, sorted({row[0] for row in ROWS[40:]})
+    known = {text for row in ROWS[:8] for text in row[:2]}
+    count = len(known | set(texts) - {text for row in ROWS[30:40] for text in row[:2]})
+    _, folder = train(data, teacher=of_groups[0], texts=texts, epochs=1)
+    each = 12 if has_encoder(Matcher(of_groups[0]).config) else 4
+    assert f"training pairs: {8 + each * count}\n" in (folder / "README.md").read_text()
+    assert Matcher(folder).config.dropout == 0
 
 
 def test_a_model_of_groups_teaches_one_that_can_search(of_groups, train, encoded, caplog, monkeypatch):

@@ -28,7 +28,9 @@ class TrainOptions:
     teacher: str | Path | None = option("a cross-encoder, sentence-embedding model or BiMPM to learn from")
     texts: Any = option("more texts, one a row, whose pairs the teacher labels", metavar="FILE")
     teacher_pairs: int | None = option(
-        "how many pairs to make for the teacher (default: 4 a text, up to 250,000)", type=int, metavar="N"
+        "how many pairs to make for the teacher (default: 4 or 12 a text, by the teacher)",
+        type=int,
+        metavar="N",
     )
     teacher_scores: str | Path | None = option(
         "a folder that keeps the teacher's scores for other runs", metavar="DIR"

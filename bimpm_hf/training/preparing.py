@@ -16,7 +16,7 @@ from .splits import Splits, answerable, learnable, training_split, with_validati
 from .teacher_pairs import further_pairs, plain_splits
 
 
-def prepare_splits(data: Any, reading: ReadOptions, chosen: TrainOptions) -> Splits:
+def prepare_splits(data: Any, reading: ReadOptions, chosen: TrainOptions, cheap_pairs: bool) -> Splits:
     read: Mapping[str, Any] = read_data(data, reading, may_be_plain=bool(chosen.teacher))
     train: Pairs | Texts = training_split(read)
     validation = read.get("validation") if len(read) > 1 else None
@@ -34,6 +34,6 @@ def prepare_splits(data: Any, reading: ReadOptions, chosen: TrainOptions) -> Spl
         if not chosen.teacher:
             splits = replace(splits, train=answerable(splits.train))
     if chosen.teacher:  # it scores one set of pairs, so they are not drawn again
-        further = further_pairs(splits, more, chosen.teacher_pairs, chosen.seed)
+        further = further_pairs(splits, more, chosen.teacher_pairs, chosen.seed, cheap_pairs)
         splits = replace(splits, further=further, miner=None)
     return splits

@@ -7,6 +7,7 @@ from ..errors import InputError
 from ..task import Task
 
 TINY_DATA, SMALL_DATA, LARGE_DATA = 3_000, 20_000, 200_000  # pairs
+MOSTLY_MADE = 10  # pairs made for a teacher, to each one given
 RANKING_NOISE = 0.7
 
 
@@ -32,6 +33,7 @@ class Preset:
         muon: Whether a new model's hidden matrices learn by Muon, which needs fewer epochs than Adam.
         listwise: Whether ranking, which repeats each question often, gets that loss, noise and fewer epochs.
         epoch_share: Multiplies the number of epochs that the data's size gives.
+        most_pairs_read: Over all epochs, of which there is always one.
         calibrated: Whether the outputs are fitted to the validation rows at the end.
     """
 
@@ -44,6 +46,7 @@ class Preset:
     muon: bool = False
     listwise: bool = False
     epoch_share: float = 1.0
+    most_pairs_read: int | None = None
     calibrated: bool = False
 
     def on_encoder(self) -> Preset:
@@ -53,6 +56,10 @@ class Preset:
     def on_encoder_with_large_data(self) -> Preset:
         """So many labels leave no fear of overfitting."""
         return replace(self, config=self.config | {"dropout": 0.1, "state_dropout": 0.1}, batch_size=256)
+
+    def on_made_pairs(self) -> Preset:
+        """A teacher's many scores leave little to overfit, and new pairs teach more than repeated ones."""
+        return replace(self, config=self.config | {"dropout": 0.0}, most_pairs_read=1_000_000)
 
     def on_groups(self) -> Preset:
         """A few texts are all there is to know of a group, so less of them is dropped."""
@@ -70,10 +77,11 @@ class Preset:
         epochs = min(max(10 * (pairs / TINY_DATA) ** -0.15, 3), 10) * (
             0.5 if listwise else 0.75 if muon else 1
         )
+        epochs = round(epochs * self.epoch_share)
+        if self.most_pairs_read:
+            epochs = min(epochs, max(self.most_pairs_read // pairs, 1))
         batch_size = self.small_batch_size if pairs < SMALL_DATA else self.batch_size
-        return Recipe(
-            round(epochs * self.epoch_share), batch_size, self.learning_rate, self.schedule, muon, listwise
-        )
+        return Recipe(epochs, batch_size, self.learning_rate, self.schedule, muon, listwise)
 
     def recipe_for_mined(self, task: Task, pairs: int, is_new: bool) -> Recipe:
         """Each epoch has other pairs, so more epochs help than the number of `pairs` in one would suggest."""

@@ -28,7 +28,7 @@ from .fitting import fit
 from .options import TrainOptions
 from .output import Output
 from .preparing import prepare_splits
-from .presets import DEFAULT_PRESET, LARGE_DATA, Preset, find_preset
+from .presets import DEFAULT_PRESET, LARGE_DATA, MOSTLY_MADE, Preset, find_preset
 from .publishing import prepare_repository, upload
 from .searching import retrieved_splits
 from .splits import Splits, learnable, training_split
@@ -63,11 +63,10 @@ def train(data: Any, output: str | Path, **options: Any) -> dict[str, float]:
     start = open_start(chosen)
     teacher = load_teacher(chosen.teacher, chosen.device) if chosen.teacher else None
     record_fields = start.fields or (teacher.fields if teacher else None)
-    splits = start.in_own_terms(prepare_splits(data, ReadOptions(**reading, fields=record_fields), chosen))
-    if splits.searches and splits.searches[0].groups:
-        start.preset = start.preset.on_groups()
-    elif chosen.encoder and is_large(splits) and chosen.config_values.get("freeze_encoder", True):
-        start.preset = find_preset(chosen.preset).on_encoder_with_large_data()
+    cheap_pairs = bool(teacher and teacher.run_remembering)
+    splits = prepare_splits(data, ReadOptions(**reading, fields=record_fields), chosen, cheap_pairs)
+    splits = start.in_own_terms(splits)
+    start.preset = preset_for(splits, start.preset, chosen)
     if teacher:
         columns_for(splits.train.task or splits.validation.task, teacher)  # refuses labels that it lacks
     writes = is_first_process(chosen.device)
@@ -122,14 +121,18 @@ def new_model(
     return built.train(), tokenizer
 
 
-def is_large(splits: Splits) -> bool:
-    task = splits.train.task
-    return (
-        len(splits.train) >= LARGE_DATA
-        and not splits.searches
-        and task is not None
-        and task.kind == "classes"
-    )
+def preset_for(splits: Splits, preset: Preset, chosen: TrainOptions) -> Preset:
+    """The start's `preset`, as the kind and size of the data change it."""
+    train = splits.train
+    if splits.searches:
+        return preset.on_groups() if splits.searches[0].groups else preset
+    if not chosen.encoder:
+        is_mostly_made = len(splits.further or ()) >= MOSTLY_MADE * len(train)
+        return preset.on_made_pairs() if is_mostly_made else preset
+    is_large = len(train) >= LARGE_DATA and train.task and train.task.kind == "classes"
+    if is_large and chosen.config_values.get("freeze_encoder", True):
+        return find_preset(chosen.preset).on_encoder_with_large_data()
+    return preset
 
 
 def require_outside(kept: str | Path | None, output: Path) -> None:

@@ -16,6 +16,7 @@ from .splits import HELD_OUT_SHARE, Splits
 logger = logging.getLogger(__name__)
 
 PAIRS_A_TEXT, MOST_PAIRS = 4, 250_000
+CHEAP_FACTOR = 3  # so many times as many further pairs, from a teacher that encodes each text only once
 MOST_HELD_OUT = 1000  # texts
 
 
@@ -35,7 +36,7 @@ def plain_splits(found: Texts, more: list[str], count: int | None, seed: int) ->
     return Splits(unlabelled(train, found), unlabelled(validation, found))
 
 
-def further_pairs(splits: Splits, more: list[str], count: int | None, seed: int) -> Pairs:
+def further_pairs(splits: Splits, more: list[str], count: int | None, seed: int, cheap: bool) -> Pairs:
     """Among the training pairs' texts, each on its own side, and `more`. Validation's texts stay unseen."""
     train = splits.train
     unseen = set(splits.searches[1].queries if splits.searches else distinct(chain(*splits.validation)))
@@ -46,6 +47,7 @@ def further_pairs(splits: Splits, more: list[str], count: int | None, seed: int)
     seconds = distinct(train.text_pairs + more)
     if count is None:  # whoever gives pairs without labels has made their own
         count = usual_count(distinct(firsts + seconds)) if train.task or more else 0
+        count *= CHEAP_FACTOR if cheap else 1
     known = {frozenset(map(str.strip, pair)) for pair in chain(train, splits.validation)}
     return unlabelled(neighbour_pairs(firsts, seconds, count, known, seed), train)
 
