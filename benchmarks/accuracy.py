@@ -38,7 +38,6 @@ METRICS = {
     "afqmc": "roc_auc",
 }
 RECORD_SETS = ("abt-buy", "walmart-amazon", "dblp-acm")
-TEACHER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 Options = dict[str, Any]  # of `bimpm_hf.train`
@@ -114,11 +113,6 @@ def encoder_rows(paper: Options) -> Iterator[Row]:
     yield Row("stsb", "multilingual", {"encoder": MULTILINGUAL}, seeds=1)
 
 
-def distillation_rows(paper: Options) -> Iterator[Row]:
-    for data in ("trecqa", "wikiqa"):
-        yield Row(data, "taught", {"teacher": TEACHER, "teacher_pairs": 0})
-
-
 TABLES = {
     "presets": preset_rows,
     "ablations": ablation_rows,
@@ -126,7 +120,6 @@ TABLES = {
     "spelling": spelling_rows,
     "transfer": transfer_rows,
     "encoder": encoder_rows,
-    "distillation": distillation_rows,
 }
 
 
